@@ -1,0 +1,68 @@
+// Package store is the object interface under a warehouse, with a disk and a memory
+// implementation.
+//
+// Names are slash-separated paths below the store's root, valid as by io/fs.ValidPath.
+// Directories are implied by the objects in them. A missing object is an error that matches
+// io/fs.ErrNotExist. All methods may be called from several goroutines.
+package store
+
+import (
+	"context"
+	"io"
+	"iter"
+	"time"
+)
+
+// Reader is the read-only half of a Store.
+type Reader interface {
+	// Get returns a whole object, in memory that the caller owns.
+	Get(ctx context.Context, name string) ([]byte, error)
+
+	// ReadAt fills p from the given offset. An object that ends too soon is an error that
+	// matches io.ErrUnexpectedEOF.
+	ReadAt(ctx context.Context, name string, p []byte, offset int64) error
+
+	// Stat describes one object.
+	Stat(ctx context.Context, name string) (Info, error)
+
+	// List yields the objects and directories directly inside dir, in no fixed order. The root
+	// is ".". A directory that does not exist is empty.
+	List(ctx context.Context, dir string) iter.Seq2[Info, error]
+}
+
+// Store holds the objects of one warehouse.
+type Store interface {
+	Reader
+
+	// Create starts a new object, which stays invisible until the upload is committed. The
+	// context governs the whole upload.
+	Create(ctx context.Context, name string) (Upload, error)
+
+	// Put sets a small object, replacing any earlier one. Readers see the old bytes or the new,
+	// never a mixture; a crash may bring back the old.
+	Put(ctx context.Context, name string, data []byte) error
+
+	// Delete removes objects. Those that do not exist are ignored.
+	Delete(ctx context.Context, names ...string) error
+}
+
+// Upload is an object being written by one goroutine. It ends with Commit or Abort.
+type Upload interface {
+	io.Writer
+
+	// Commit makes the whole object visible and durable, provided that its name is free. Of any
+	// processes that race for a name exactly one succeeds, and the others get an error that
+	// matches io/fs.ErrExist. After any other error the object may or may not exist.
+	Commit() error
+
+	// Abort discards what was written. It does nothing after Commit, so it can be deferred.
+	Abort()
+}
+
+// Info describes an object, or a directory in a listing.
+type Info struct {
+	Name    string // the last element of the path
+	Size    int64
+	ModTime time.Time // may be zero for a directory
+	IsDir   bool
+}
