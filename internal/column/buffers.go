@@ -1,0 +1,107 @@
+package column
+
+import (
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// Values returns the values of a fixed-width array as any T of that width, without copying.
+func Values[T any](data arrow.ArrayData) []T {
+	if data.Len() == 0 {
+		return nil
+	}
+	return viewAs[T](bytesOf(data, 1))[data.Offset():][:data.Len()]
+}
+
+// Offsets returns the Len+1 offsets of a non-empty array of text, bytes, lists or maps.
+func Offsets(data arrow.ArrayData) []int32 {
+	if data.Len() == 0 {
+		return nil
+	}
+	return viewAs[int32](bytesOf(data, 1))[data.Offset():][:data.Len()+1]
+}
+
+// Strings returns the offsets of an array of text or bytes, and the memory that they index.
+func Strings(data arrow.ArrayData) (offsets []int32, values []byte) {
+	return Offsets(data), bytesOf(data, 2)
+}
+
+// FromValues wraps fixed-width values, without copying, as an array that has no nulls.
+func FromValues[T any](dataType arrow.DataType, values []T) arrow.Array {
+	buffers := []*memory.Buffer{nil, bufferOf(values)}
+	return array.MakeFromData(array.NewData(dataType, len(values), buffers, nil, 0, 0))
+}
+
+// Bytes returns the memory that b's rows take, not counting the rest of arrays that it slices.
+func (b Batch) Bytes() int64 { return b.bytesBetween(0, b.Rows) }
+
+// Fit returns how many rows, from the given one on, take at most limit bytes: at least one.
+func (b Batch) Fit(from int, limit int64) int {
+	rows := b.Rows - from
+	for rows > 1 {
+		size := b.bytesBetween(from, from+rows)
+		if size <= limit {
+			break
+		}
+		rows = max(1, min(int(float64(rows)*float64(limit)/float64(size)), rows*7/8))
+	}
+	return rows
+}
+
+func (b Batch) bytesBetween(from, to int) int64 {
+	var size int64
+	for _, c := range b.Columns {
+		size += bytesBetween(c.Data(), from, to)
+	}
+	return size
+}
+
+func bytesBetween(data arrow.ArrayData, from, to int) int64 {
+	rows := int64(to - from)
+	if rows == 0 {
+		return 0
+	}
+	size := (rows + 7) / 8
+	switch t := data.DataType().(type) {
+	case *arrow.StringType, *arrow.BinaryType:
+		offsets := Offsets(data)
+		size += 4*rows + int64(offsets[to]-offsets[from])
+	case *arrow.ListType, *arrow.MapType:
+		offsets := Offsets(data)
+		size += 4*rows + bytesBetween(data.Children()[0], int(offsets[from]), int(offsets[to]))
+	case *arrow.FixedSizeListType:
+		n := int(t.Len())
+		size += bytesBetween(data.Children()[0], (data.Offset()+from)*n, (data.Offset()+to)*n)
+	case *arrow.StructType:
+		for _, child := range data.Children() {
+			size += bytesBetween(child, data.Offset()+from, data.Offset()+to)
+		}
+	case arrow.FixedWidthDataType:
+		size += rows * int64(t.BitWidth()) / 8
+	}
+	return size
+}
+
+func bytesOf(data arrow.ArrayData, buffer int) []byte {
+	if b := data.Buffers()[buffer]; b != nil {
+		return b.Bytes()
+	}
+	return nil
+}
+
+func bufferOf[T any](values []T) *memory.Buffer {
+	return memory.NewBufferBytes(viewAs[byte](values))
+}
+
+func viewAs[To, From any](values []From) []To {
+	var from From
+	var to To
+	n := uintptr(len(values)) * unsafe.Sizeof(from) / unsafe.Sizeof(to)
+	if n == 0 {
+		return nil
+	}
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(values))), n)
+}

@@ -1,0 +1,274 @@
+package column
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// Span is Len consecutive rows, from Row on, of the source with the given index.
+type Span struct{ Source, Row, Len int32 }
+
+// AppendSpan adds s to spans, joined to the last one where it continues it.
+func AppendSpan(spans []Span, s Span) []Span {
+	if n := len(spans); n > 0 {
+		if last := &spans[n-1]; last.Source == s.Source && last.Row+last.Len == s.Row {
+			last.Len += s.Len
+			return spans
+		}
+	}
+	return append(spans, s)
+}
+
+// Below this many values, starting goroutines costs more than it saves.
+const parallelValues = 16 << 10
+
+// Gather copies the spans, in order, into one new array. The sources have one type, and there is
+// at least one. The caller keeps the result under 2 GiB, the reach of Arrow's offsets.
+func Gather(sources []arrow.Array, spans []Span) arrow.Array {
+	data := make([]arrow.ArrayData, len(sources))
+	for i, s := range sources {
+		data[i] = s.Data()
+	}
+	return array.MakeFromData(gather(data, spans, countRows(spans)))
+}
+
+// GatherBatch is Gather for every column. A single span is sliced, not copied.
+func GatherBatch(sources []Batch, spans []Span) Batch {
+	if len(spans) == 1 {
+		s := spans[0]
+		return sources[s.Source].Slice(int(s.Row), int(s.Row+s.Len))
+	}
+	out := Batch{Columns: make([]arrow.Array, len(sources[0].Columns)), Rows: countRows(spans)}
+	var next atomic.Int32
+	work := func() {
+		data := make([]arrow.ArrayData, len(sources))
+		for c := int(next.Add(1)) - 1; c < len(out.Columns); c = int(next.Add(1)) - 1 {
+			for i, s := range sources {
+				data[i] = s.Columns[c].Data()
+			}
+			out.Columns[c] = array.MakeFromData(gather(data, spans, out.Rows))
+		}
+	}
+	var others sync.WaitGroup
+	if out.Rows*len(out.Columns) >= parallelValues {
+		for range min(runtime.GOMAXPROCS(0), len(out.Columns)) - 1 {
+			others.Go(work)
+		}
+	}
+	work()
+	others.Wait()
+	return out
+}
+
+// Filter returns the rows whose bit is set in an LSB-first bitmap.
+func (b Batch) Filter(bitmap []byte) Batch {
+	if bitutil.CountSetBits(bitmap, 0, b.Rows) == b.Rows {
+		return b
+	}
+	var spans []Span
+	for row := 0; row < b.Rows; {
+		switch bits := bitmap[row/8]; {
+		case bits>>(row%8) == 0:
+			row += 8 - row%8
+		case bits == 0xff && row+8 <= b.Rows:
+			spans = AppendSpan(spans, Span{Row: int32(row), Len: 8})
+			row += 8
+		default:
+			if bits>>(row%8)&1 != 0 {
+				spans = AppendSpan(spans, Span{Row: int32(row), Len: 1})
+			}
+			row++
+		}
+	}
+	return GatherBatch([]Batch{b}, spans)
+}
+
+func countRows(spans []Span) int {
+	rows := 0
+	for _, s := range spans {
+		rows += int(s.Len)
+	}
+	return rows
+}
+
+func gather(sources []arrow.ArrayData, spans []Span, rows int) arrow.ArrayData {
+	dataType := sources[0].DataType()
+	validity, nulls := gatherValidity(sources, spans, rows)
+	buffers := []*memory.Buffer{validity}
+	var children []arrow.ArrayData
+
+	switch t := dataType.(type) {
+	case *arrow.BooleanType:
+		buffers = append(buffers, memory.NewBufferBytes(gatherBits(sources, 1, spans, rows)))
+	case *arrow.StringType, *arrow.BinaryType:
+		offsets, values := gatherBytes(sources, spans, rows)
+		buffers = append(buffers, bufferOf(offsets), bufferOf(values))
+	case *arrow.ListType, *arrow.MapType:
+		offsets, elements := gatherOffsets(sources, spans, rows)
+		buffers = append(buffers, bufferOf(offsets))
+		children = append(children, gather(childOf(sources, 0), elements, int(offsets[rows])))
+	case *arrow.FixedSizeListType:
+		elements := childSpans(sources, spans, t.Len())
+		children = append(children, gather(childOf(sources, 0), elements, rows*int(t.Len())))
+	case *arrow.StructType:
+		members := childSpans(sources, spans, 1)
+		for i := range t.NumFields() {
+			children = append(children, gather(childOf(sources, i), members, rows))
+		}
+	default:
+		buffers = append(buffers, gatherFixed(sources, spans, rows))
+	}
+	return array.NewData(dataType, rows, buffers, children, nulls, 0)
+}
+
+func gatherFixed(sources []arrow.ArrayData, spans []Span, rows int) *memory.Buffer {
+	switch sources[0].DataType().(arrow.FixedWidthDataType).Bytes() {
+	case 1:
+		return bufferOf(gatherValues[uint8](sources, spans, rows))
+	case 2:
+		return bufferOf(gatherValues[uint16](sources, spans, rows))
+	case 4:
+		return bufferOf(gatherValues[uint32](sources, spans, rows))
+	case 8:
+		return bufferOf(gatherValues[uint64](sources, spans, rows))
+	default:
+		return bufferOf(gatherValues[[2]uint64](sources, spans, rows))
+	}
+}
+
+func gatherValues[T any](sources []arrow.ArrayData, spans []Span, rows int) []T {
+	values := make([][]T, len(sources))
+	for i, s := range sources {
+		values[i] = Values[T](s)
+	}
+	out := make([]T, rows)
+	at := 0
+	for _, s := range spans {
+		if s.Len == 1 {
+			out[at] = values[s.Source][s.Row]
+			at++
+		} else {
+			at += copy(out[at:], values[s.Source][s.Row:s.Row+s.Len])
+		}
+	}
+	return out
+}
+
+func gatherValidity(sources []arrow.ArrayData, spans []Span, rows int) (*memory.Buffer, int) {
+	for _, s := range sources {
+		if s.NullN() != 0 && len(bytesOf(s, 0)) > 0 {
+			bits := gatherBits(sources, 0, spans, rows)
+			if nulls := rows - bitutil.CountSetBits(bits, 0, rows); nulls > 0 {
+				return memory.NewBufferBytes(bits), nulls
+			}
+			break
+		}
+	}
+	return nil, 0
+}
+
+// gatherBits reads an absent bitmap as all ones.
+func gatherBits(sources []arrow.ArrayData, buffer int, spans []Span, rows int) []byte {
+	type bitmap struct {
+		bits   []byte
+		offset int
+	}
+	bitmaps := make([]bitmap, len(sources))
+	for i, s := range sources {
+		bitmaps[i] = bitmap{bytesOf(s, buffer), s.Offset()}
+	}
+	out := make([]byte, (rows+7)/8)
+	at := uint(0)
+	for _, s := range spans {
+		source := &bitmaps[s.Source]
+		from := uint(source.offset + int(s.Row))
+		switch {
+		case len(source.bits) == 0 && s.Len == 1:
+			out[at/8] |= 1 << (at % 8)
+		case len(source.bits) == 0:
+			bitutil.SetBitsTo(out, int64(at), int64(s.Len), true)
+		case s.Len > 64:
+			bitutil.CopyBitmap(source.bits, int(from), int(s.Len), out, int(at))
+		default:
+			for i := range uint(s.Len) {
+				out[(at+i)/8] |= source.bits[(from+i)/8] >> ((from + i) % 8) & 1 << ((at + i) % 8)
+			}
+		}
+		at += uint(s.Len)
+	}
+	return out
+}
+
+// gatherOffsets returns the new offsets, and for each span the bytes or elements that it covers.
+func gatherOffsets(sources []arrow.ArrayData, spans []Span, rows int) ([]int32, []Span) {
+	offsets := make([][]int32, len(sources))
+	for i, s := range sources {
+		offsets[i] = Offsets(s)
+	}
+	out := make([]int32, rows+1)
+	covered := make([]Span, len(spans))
+	at, end := 1, int32(0)
+	for i, s := range spans {
+		if s.Len == 0 {
+			continue
+		}
+		from := offsets[s.Source][s.Row : s.Row+s.Len+1]
+		shift := end - from[0]
+		for _, offset := range from[1:] {
+			out[at] = offset + shift
+			at++
+		}
+		size := from[s.Len] - from[0]
+		covered[i] = Span{Source: s.Source, Row: from[0], Len: size}
+		end += size
+	}
+	return out, covered
+}
+
+func gatherBytes(sources []arrow.ArrayData, spans []Span, rows int) ([]int32, []byte) {
+	offsets, covered := gatherOffsets(sources, spans, rows)
+	values := make([][]byte, len(sources))
+	for i, s := range sources {
+		values[i] = bytesOf(s, 2)
+	}
+	// A short value is moved as one block, past its end, which the next value overwrites. That
+	// avoids a call and lets the processor overlap the cache misses of many values.
+	const block = 32
+	out := make([]byte, int(offsets[rows])+block)
+	at := 0
+	for _, s := range covered {
+		from := values[s.Source][s.Row:]
+		if s.Len <= block && len(from) >= block {
+			value := [block]byte(from)
+			*(*[block]byte)(out[at:]) = value
+		} else {
+			copy(out[at:], from[:s.Len])
+		}
+		at += int(s.Len)
+	}
+	return offsets, out[:at]
+}
+
+func childOf(sources []arrow.ArrayData, i int) []arrow.ArrayData {
+	children := make([]arrow.ArrayData, len(sources))
+	for j, s := range sources {
+		children[j] = s.Children()[i]
+	}
+	return children
+}
+
+// childSpans maps spans to a child that has a fixed number of values for each row.
+func childSpans(sources []arrow.ArrayData, spans []Span, perRow int32) []Span {
+	out := make([]Span, len(spans))
+	for i, s := range spans {
+		row := s.Row + int32(sources[s.Source].Offset())
+		out[i] = Span{Source: s.Source, Row: row * perRow, Len: s.Len * perRow}
+	}
+	return out
+}
