@@ -1,0 +1,127 @@
+package manifest
+
+import (
+	"bytes"
+	"compress/bzip2"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
+	"github.com/therootcompany/xz"
+
+	"github.com/tarnlake/tarn/internal/errs"
+)
+
+// maxBlockSize bounds what a damaged block can make us allocate. Writers cut blocks near 64 KiB.
+const maxBlockSize = 64 << 20
+
+var errBlockSize = fmt.Errorf("it holds more than %d MiB", maxBlockSize>>20)
+
+// A transform compresses or decompresses src. The result may reuse the memory of buffer.
+type transform func(buffer, src []byte) ([]byte, error)
+
+// The codecs of Avro, by their names in a file's header.
+var (
+	compressors = map[string]transform{
+		"null": copyBlock, "zstandard": compressZstd, "snappy": compressSnappy, "deflate": compressDeflate,
+	}
+	decompressors = map[string]transform{
+		"null": copyBlock, "zstandard": decompressZstd, "snappy": decompressSnappy,
+		"deflate": stream(func(r io.Reader) (io.Reader, error) { return flate.NewReader(r), nil }),
+		"bzip2":   stream(func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }),
+		"xz":      stream(func(r io.Reader) (io.Reader, error) { return xz.NewReader(r, maxBlockSize) }),
+	}
+)
+
+// avroCodec returns the Avro name for a value of the option manifest.compression.
+func avroCodec(option string) (string, error) {
+	name := strings.ToLower(option)
+	switch name {
+	case "", "zstd":
+		name = "zstandard"
+	case "none", "uncompressed":
+		name = "null"
+	}
+	if compressors[name] == nil {
+		return "", errs.New(errs.Unsupported, "writing manifests with manifest.compression=%q is not supported", option)
+	}
+	return name, nil
+}
+
+func copyBlock(buffer, src []byte) ([]byte, error) { return append(buffer[:0], src...), nil }
+
+// One encoder and one decoder serve the process. Each keeps a pool of states, which would
+// otherwise cost more to set up than a small commit's manifests cost to write.
+var (
+	zstdEncoder = sync.OnceValues(func() (*zstd.Encoder, error) {
+		return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(128<<10),
+			zstd.WithLowerEncoderMem(true), zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), 4)))
+	})
+	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(maxBlockSize))
+	})
+)
+
+func compressZstd(buffer, src []byte) ([]byte, error) {
+	encoder, err := zstdEncoder()
+	if err != nil {
+		return nil, err
+	}
+	return encoder.EncodeAll(src, buffer[:0]), nil
+}
+
+func decompressZstd(buffer, src []byte) ([]byte, error) {
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return nil, err
+	}
+	return decoder.DecodeAll(src, buffer[:0])
+}
+
+func compressSnappy(buffer, src []byte) ([]byte, error) {
+	return binary.BigEndian.AppendUint32(snappy.Encode(buffer[:cap(buffer)], src), crc32.ChecksumIEEE(src)), nil
+}
+
+func decompressSnappy(buffer, src []byte) ([]byte, error) {
+	end := len(src) - crc32.Size
+	if end < 0 {
+		return nil, io.ErrUnexpectedEOF
+	}
+	if size, err := snappy.DecodedLen(src[:end]); err == nil && size > maxBlockSize {
+		return nil, errBlockSize
+	}
+	block, err := snappy.Decode(buffer[:cap(buffer)], src[:end])
+	if err == nil && crc32.ChecksumIEEE(block) != binary.BigEndian.Uint32(src[end:]) {
+		return nil, errors.New("its checksum is wrong")
+	}
+	return block, err
+}
+
+func compressDeflate(buffer, src []byte) ([]byte, error) {
+	out := bytes.NewBuffer(buffer[:0])
+	err := flate.StatelessDeflate(out, src, true, nil)
+	return out.Bytes(), err
+}
+
+func stream(open func(io.Reader) (io.Reader, error)) transform {
+	return func(buffer, src []byte) ([]byte, error) {
+		r, err := open(bytes.NewReader(src))
+		if err != nil {
+			return nil, err
+		}
+		out := bytes.NewBuffer(buffer[:0])
+		n, err := out.ReadFrom(io.LimitReader(r, maxBlockSize+1))
+		if n > maxBlockSize {
+			return nil, errBlockSize
+		}
+		return out.Bytes(), err
+	}
+}

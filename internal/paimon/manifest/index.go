@@ -1,0 +1,139 @@
+package manifest
+
+// IndexEntry is a row of an index manifest.
+type IndexEntry struct {
+	Kind         Kind
+	Partition    []byte
+	Bucket       int32
+	Type         string // such as HASH or DELETION_VECTORS
+	Name         string
+	Size, Rows   int64
+	Vectors      Maybe[[]DeletionVector]
+	ExternalPath Maybe[string]
+	Global       Maybe[GlobalIndex]
+}
+
+// DeletionVector locates the deleted rows of one data file within an index file.
+type DeletionVector struct {
+	DataFile       string
+	Offset, Length int32
+	Cardinality    Maybe[int64]
+}
+
+// GlobalIndex describes an index over a range of row ids.
+type GlobalIndex struct {
+	FirstRow, LastRow     int64
+	FieldID               int32
+	ExtraFieldIDs         Maybe[[]int32]
+	IndexMeta, SourceMeta []byte
+}
+
+// EncodeIndex returns an index manifest. The codec is a value of the option manifest.compression.
+func EncodeIndex(rows []IndexEntry, codec string) ([]byte, error) {
+	return encodeAll(indexLayout, rows, codec, appendIndexEntry)
+}
+
+// DecodeIndex returns the rows of an index manifest, which share no memory with data.
+func DecodeIndex(data []byte) ([]IndexEntry, error) {
+	return decodeAll(indexLayout, data, readIndexEntry)
+}
+
+func appendIndexEntry(dst []byte, e *IndexEntry) []byte {
+	dst = appendLong(dst, int(e.Kind))
+	dst = appendRow(dst, e.Partition)
+	dst = appendLong(dst, e.Bucket)
+	dst = appendBytes(dst, e.Type)
+	dst = appendBytes(dst, e.Name)
+	dst = appendLong(dst, e.Size)
+	dst = appendLong(dst, e.Rows)
+	dst = appendMaybe(dst, e.Vectors, func(dst []byte, vectors []DeletionVector) []byte {
+		return appendArray(dst, vectors, appendVector)
+	})
+	dst = appendMaybe(dst, e.ExternalPath, appendBytes)
+	return appendMaybe(dst, e.Global, appendGlobalIndex)
+}
+
+func appendVector(dst []byte, v DeletionVector) []byte {
+	dst = appendBytes(append(dst, valueBranch), v.DataFile)
+	dst = appendLong(dst, v.Offset)
+	dst = appendLong(dst, v.Length)
+	return appendMaybe(dst, v.Cardinality, appendLong)
+}
+
+func appendGlobalIndex(dst []byte, g GlobalIndex) []byte {
+	dst = appendLong(dst, g.FirstRow)
+	dst = appendLong(dst, g.LastRow)
+	dst = appendLong(dst, g.FieldID)
+	dst = appendMaybe(dst, g.ExtraFieldIDs, func(dst []byte, ids []int32) []byte {
+		return appendArray(dst, ids, appendLong)
+	})
+	return appendBytesOrNull(appendBytesOrNull(dst, g.IndexMeta), g.SourceMeta)
+}
+
+func readIndexEntry(r *reader, plan *step) (e IndexEntry) {
+	r.fields(plan, func(s *step) {
+		switch s.field {
+		case indexVersion:
+			r.version(indexLayout)
+		case indexKind:
+			e.Kind = r.kind()
+		case indexPartition:
+			e.Partition = r.bytes()
+		case indexBucket:
+			e.Bucket = r.int()
+		case indexType:
+			e.Type = r.string()
+		case indexName:
+			e.Name = r.string()
+		case indexSize:
+			e.Size = r.count(s)
+		case indexRows:
+			e.Rows = r.long()
+		case indexVectors:
+			e.Vectors.Valid = true
+			r.each(s, func() { e.Vectors.Value = append(e.Vectors.Value, readVector(r, s.item)) })
+		case indexExternalPath:
+			e.ExternalPath = Some(r.string())
+		case indexGlobal:
+			e.Global = Some(readGlobalIndex(r, s))
+		}
+	})
+	return e
+}
+
+func readVector(r *reader, plan *step) (v DeletionVector) {
+	r.fields(plan, func(s *step) {
+		switch s.field {
+		case vectorDataFile:
+			v.DataFile = r.string()
+		case vectorOffset:
+			v.Offset = r.int()
+		case vectorLength:
+			v.Length = r.int()
+		case vectorCardinality:
+			v.Cardinality = Some(r.long())
+		}
+	})
+	return v
+}
+
+func readGlobalIndex(r *reader, plan *step) (g GlobalIndex) {
+	r.fields(plan, func(s *step) {
+		switch s.field {
+		case globalFirstRow:
+			g.FirstRow = r.long()
+		case globalLastRow:
+			g.LastRow = r.long()
+		case globalFieldID:
+			g.FieldID = r.int()
+		case globalExtraFieldIDs:
+			g.ExtraFieldIDs.Valid = true
+			r.each(s, func() { g.ExtraFieldIDs.Value = append(g.ExtraFieldIDs.Value, r.int()) })
+		case globalIndexMeta:
+			g.IndexMeta = r.bytes()
+		case globalSourceMeta:
+			g.SourceMeta = r.bytes()
+		}
+	})
+	return g
+}
