@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -41,7 +42,7 @@ func vectorOf(a arrow.Array) vector {
 	case *array.Time32:
 		return integerKeys(a.Values())
 	case *array.Int64, *array.Timestamp:
-		return vector{keys: arrow.GetValues[int64](a.Data(), 1)}
+		return vector{keys: column.Values[int64](a.Data())}
 	case *array.Float32:
 		return floatKeys(a.Values())
 	case *array.Float64:
@@ -49,11 +50,8 @@ func vectorOf(a arrow.Array) vector {
 	case *array.Decimal128:
 		return vector{decimals: a.Values()}
 	case *array.String, *array.Binary:
-		v := vector{offsets: arrow.GetOffsets[int32](a.Data(), 1)}
-		if data := a.Data().Buffers()[2]; data != nil {
-			v.data = data.Bytes()
-		}
-		return v
+		offsets, data := column.Strings(a.Data())
+		return vector{offsets: offsets, data: data}
 	default:
 		panic(fmt.Sprintf("expr: %s is not a canonical scalar type", a.DataType()))
 	}
