@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+// A split of an append table ends at either limit, so that splits can be shared among readers.
+const (
+	splitBytes = 128 << 20
+	splitFiles = 256
+)
+
+// Split is files of one bucket that can be read without any others.
+type Split struct {
+	Partition []byte
+	Bucket    int32
+	Files     []*manifest.File // in manifest order
+}
+
+// Splits yields the files that a read needs. A keyed table has one split for each bucket, ordered
+// by partition and bucket; its merged rows are right only where they pass the filter. An append
+// table's splits are streamed in commit order.
+func Splits(ctx context.Context, v *gate.View, req Request) iter.Seq2[Split, error] {
+	return stream(v, req, func(p *planner, yield func(Split) bool) error {
+		counted := func(s Split) bool {
+			p.Report.FilesSelected += int64(len(s.Files))
+			return yield(s)
+		}
+		if p.Schema.Keyed() {
+			return p.keyedSplits(ctx, counted)
+		}
+		return p.appendSplits(ctx, counted)
+	})
+}
+
+// packedFile is an entry where it lies in its pack.
+type packedFile struct {
+	*header
+	pack *pack
+}
+
+func splitOf(packed []packedFile) Split {
+	s := Split{Partition: packed[0].partition.row, Bucket: packed[0].bucket, Files: make([]*manifest.File, len(packed))}
+	files := make([]manifest.File, len(packed))
+	for i, f := range packed {
+		f.pack.unpack(&files[i], f.offset)
+		s.Files[i] = &files[i]
+	}
+	return s
+}
+
+func (p *planner) appendSplits(ctx context.Context, yield func(Split) bool) error {
+	var split Split
+	var size int64
+	for pack, err := range p.live(ctx) {
+		if err != nil {
+			return err
+		}
+		for _, h := range pack.headers {
+			if size >= splitBytes || len(split.Files) == splitFiles || h.bucket != split.Bucket || !bytes.Equal(h.partition.row, split.Partition) {
+				if len(split.Files) > 0 && !yield(split) {
+					return nil
+				}
+				split, size = Split{Partition: h.partition.row, Bucket: h.bucket}, 0
+			}
+			f := new(manifest.File)
+			pack.unpack(f, h.offset)
+			split.Files, size = append(split.Files, f), size+f.Size
+		}
+	}
+	if len(split.Files) > 0 {
+		yield(split)
+	}
+	return nil
+}
+
+func (p *planner) keyedSplits(ctx context.Context, yield func(Split) bool) error {
+	// Rows in the postpone bucket are invisible until compaction moves them.
+	p.RealBuckets = true
+	byPartition := map[*partition][]packedFile{}
+	var order []*partition
+	for pack, err := range p.live(ctx) {
+		if err != nil {
+			return err
+		}
+		for i := range pack.headers {
+			h := &pack.headers[i]
+			files, seen := byPartition[h.partition]
+			if !seen {
+				order = append(order, h.partition)
+			}
+			byPartition[h.partition] = append(files, packedFile{h, pack})
+		}
+	}
+	slices.SortStableFunc(order, func(a, b *partition) int { return slices.CompareFunc(a.values, b.values, types.Compare) })
+	for _, partition := range order {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		for files := range byBucket(byPartition[partition]) {
+			if files = p.pruneByValues(files); len(files) > 0 && !yield(splitOf(files)) {
+				return nil
+			}
+		}
+		delete(byPartition, partition)
+	}
+	return nil
+}
+
+// byBucket groups the files of one partition, keeping their order within each bucket.
+func byBucket(files []packedFile) iter.Seq[[]packedFile] {
+	return func(yield func([]packedFile) bool) {
+		slices.SortStableFunc(files, func(a, b packedFile) int { return cmp.Compare(a.bucket, b.bucket) })
+		for rest := files; len(rest) > 0; {
+			n := 1
+			for n < len(rest) && rest[n].bucket == rest[0].bucket {
+				n++
+			}
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// pruneByValues applies value statistics to one bucket. Where keys may overlap, a file without a
+// matching row can still hide one in another file, so only the whole bucket may go, and that only
+// if a merged row is always one of the stored rows.
+func (p *planner) pruneByValues(files []packedFile) []packedFile {
+	before, level := len(files), files[0].level
+	disjoint := before == 1 || level > 0 && !slices.ContainsFunc(files, func(f packedFile) bool { return f.level != level })
+	engine := p.view.Options.MergeEngine
+	switch {
+	case disjoint:
+		files = slices.DeleteFunc(files, func(f packedFile) bool { return !f.matches })
+	case (engine == "deduplicate" || engine == "first-row") && !slices.ContainsFunc(files, func(f packedFile) bool { return f.matches }):
+		files = nil
+	}
+	p.Report.skip(fileStats, int64(before-len(files)))
+	return files
+}
