@@ -25,11 +25,14 @@ func EncodeStats(fields []types.Field, stats []types.Stats) Stats {
 	return Stats{Min: binrow.Encode(fields, least), Max: binrow.Encode(fields, most), Nulls: nulls}
 }
 
+// Empty reports whether s has bounds for no column.
+func (s Stats) Empty() bool { return bytes.Equal(orEmpty(s.Min), binrow.Empty) }
+
 // Column returns the statistics of column i, which had the type t when they were written. Bounds
 // share the memory of s. They are unknown where one is NaN or cannot be represented.
 func (s Stats) Column(i int, t types.Type) (types.Stats, error) {
 	stats := types.Stats{Nulls: s.nulls(i)}
-	if !t.Scalar() || len(s.Min) == 0 || bytes.Equal(s.Min, binrow.Empty) {
+	if !t.Scalar() || s.Empty() {
 		return stats, nil
 	}
 	var err error
