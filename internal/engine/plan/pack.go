@@ -3,6 +3,8 @@ package plan
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
+	"sync"
 
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
@@ -25,6 +27,19 @@ type header struct {
 	level                int32
 	kind                 manifest.Kind
 	matches              bool // value statistics leave room for a row that passes the filter
+}
+
+// growingPacks lends packs to grow in, since how many entries a manifest yields is known only
+// at its end.
+var growingPacks = sync.Pool{New: func() any { return new(pack) }}
+
+// seal returns a copy with no spare capacity, and gives p back to growingPacks.
+func (p *pack) seal() *pack {
+	sealed := *p
+	sealed.headers, sealed.data = slices.Clone(p.headers), bytes.Clone(p.data)
+	*p = pack{headers: p.headers[:0], data: p.data[:0]}
+	growingPacks.Put(p)
+	return &sealed
 }
 
 func (p *pack) add(e *manifest.Entry, partition *partition, matches, keepStats bool) {

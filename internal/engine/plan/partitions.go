@@ -79,10 +79,12 @@ func (ps *partitions) find(row []byte) (*partition, error) {
 
 // mightBeIn reports whether a manifest's partition bounds leave room for a wanted partition.
 func (ps *partitions) mightBeIn(m *manifest.Meta) (bool, error) {
-	if ps.filter == nil && ps.listed == nil {
+	rows := m.Added + m.Deleted
+	// A row that claims no entries is more likely damaged than true, which opening the file tells.
+	if ps.filter == nil && ps.listed == nil || rows <= 0 {
 		return true, nil
 	}
-	rows, bounds := m.Added+m.Deleted, make([]types.Stats, len(ps.fields))
+	bounds := make([]types.Stats, len(ps.fields))
 	for i, f := range ps.fields {
 		var err error
 		if bounds[i], err = columnStats(m.PartitionStats, i, len(ps.fields), f.Type); err != nil {

@@ -64,14 +64,14 @@ func (p *planner) deletions(ctx context.Context, m manifest.Meta) ([]manifest.Id
 
 // readPack returns a manifest's wanted entries: the live ones, or if live is nil all.
 func (p *planner) readPack(ctx context.Context, m manifest.Meta, live *liveFilter) (*pack, error) {
-	s := manifestScan{locator: locator{planner: p}, live: live, name: m.Name, pack: new(pack)}
+	s := manifestScan{locator: locator{planner: p}, live: live, name: m.Name, pack: growingPacks.Get().(*pack)}
 	opts := manifest.DecodeOptions{
 		Keep:           s.keep,
 		SkipKeyStats:   !p.KeepStats && (live == nil || !p.stats.readsKeys),
 		SkipValueStats: !p.KeepStats && (live == nil || !p.stats.readsValues),
 	}
 	err := s.read(ctx, m, opts, func(e *manifest.Entry) error { return s.add(ctx, e) })
-	return s.pack, err
+	return s.pack.seal(), err
 }
 
 // manifestScan is the second pass over one manifest.
