@@ -1,0 +1,74 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tarnlake/tarn/internal/errs"
+)
+
+const (
+	defaultNamespace = "default"
+	namespaceSuffix  = ".db"
+	systemNamespace  = "sys" // Java keeps its global system tables there
+	longestPart      = 255 - len(namespaceSuffix)
+)
+
+type tableName struct{ namespace, table string }
+
+func (t tableName) String() string   { return t.namespace + "." + t.table }
+func (t tableName) location() string { return t.namespace + namespaceSuffix + "/" + t.table }
+
+func parseTable(name string) (tableName, error) {
+	parts, err := split("table", name)
+	if err != nil {
+		return tableName{}, err
+	}
+	last := len(parts) - 1
+	if last == 0 {
+		return tableName{defaultNamespace, name}, nil
+	}
+	t := tableName{strings.Join(parts[:last], "."), parts[last]}
+	return t, checkNamespace(t.namespace)
+}
+
+func checkNamespace(name string) error {
+	switch parts, err := split("namespace", name); {
+	case err != nil:
+		return err
+	case parts[0] == systemNamespace:
+		return errs.New(errs.Invalid, "namespace name %q is reserved", systemNamespace)
+	case len(parts) > 1:
+		return errs.New(errs.Unsupported, "nested namespaces, such as %q, are not supported", name)
+	}
+	return nil
+}
+
+func split(what, name string) ([]string, error) {
+	parts := strings.Split(name, ".")
+	if i := slices.IndexFunc(parts, func(part string) bool { return flaw(part) != "" }); i >= 0 {
+		return nil, errs.New(errs.Invalid, "%s name %q %s", what, name, flaw(parts[i]))
+	}
+	return parts, nil
+}
+
+// flaw says why one part of a dotted name cannot be a directory that Java finds too, or returns "".
+func flaw(part string) string {
+	switch {
+	case part == "":
+		return "has an empty part"
+	case len(part) > longestPart:
+		return "is too long for a directory"
+	case !utf8.ValidString(part) || strings.ContainsFunc(part, unicode.IsControl):
+		return "has a control character or is not UTF-8"
+	case strings.ContainsAny(part, `/\:$.`): // Java reads t$x as a branch or a system table of t
+		return `has one of the characters / \ : $`
+	case strings.TrimSpace(part) != part:
+		return "has a part that begins or ends with a space"
+	case strings.HasPrefix(part, "__"):
+		return "is reserved, as are all that begin with __"
+	}
+	return ""
+}

@@ -1,0 +1,229 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/options"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+	"github.com/tarnlake/tarn/internal/suggest"
+)
+
+// How many buckets a keyed table gets when its options do not say.
+const (
+	defaultBuckets = 4
+	bytesPerBucket = 1 << 30
+	mostBuckets    = 1 << 30
+)
+
+var reservedColumns = []string{meta.SequenceField.Name, meta.KindField.Name, "_LEVEL", "_ROW_ID", "rowkind", "_row_kind"}
+
+// Spec describes a new table.
+type Spec struct {
+	Fields           []types.Field // their ids are ignored
+	Key, PartitionBy []string
+	Options          map[string]string
+	Comment          string
+	ExpectedBytes    int64 // of the largest partition
+}
+
+// Staged is a table that has passed every check but does not exist yet.
+type Staged struct {
+	Name   string
+	Permit *gate.Permit
+}
+
+// Stage checks a new table and writes nothing. If the name is taken it fails with errs.Exists.
+func (c *Catalog) Stage(ctx context.Context, name string, spec Spec) (*Staged, error) {
+	t, err := parseTable(name)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := spec.schema(time.Now())
+	if err != nil {
+		return nil, err
+	}
+	permit, err := c.warehouse.PermitNew(ctx, t.location(), schema)
+	if err != nil {
+		return nil, nameTaken(err, t.String())
+	}
+	return &Staged{Name: t.String(), Permit: permit}, nil
+}
+
+// Publish makes the table appear, unless it has already. It fails with errs.Exists if another
+// creator came first.
+func (s *Staged) Publish(ctx context.Context) error {
+	return nameTaken(s.Permit.Establish(ctx), s.Name)
+}
+
+func nameTaken(err error, name string) error {
+	if errors.Is(err, errs.Exists) {
+		return errs.New(errs.Exists, "table %s already exists", name)
+	}
+	return err
+}
+
+func (spec Spec) schema(now time.Time) (*meta.Schema, error) {
+	if err := options.Validate(spec.Options, types.Names(spec.Fields)); err != nil {
+		return nil, err
+	}
+	s := &meta.Schema{
+		Version:       meta.Version,
+		PartitionKeys: slices.Clone(spec.PartitionBy),
+		PrimaryKeys:   slices.Clone(spec.Key),
+		Options:       spec.storedOptions(),
+		Comment:       spec.Comment,
+		TimeMillis:    now.UnixMilli(),
+	}
+	s.Fields, s.HighestFieldID = types.Number(spec.Fields, 1)
+	for i, f := range s.Fields {
+		if slices.Contains(spec.Key, f.Name) {
+			s.Fields[i].Type = f.Type.Required()
+		}
+	}
+	for _, check := range []func(*meta.Schema) error{checkColumns, checkKeys, checkBuckets, checkOptionsFit} {
+		if err := check(s); err != nil {
+			return nil, errs.New(errs.Invalid, "%w", err)
+		}
+	}
+	return s, nil
+}
+
+func (spec Spec) storedOptions() map[string]string {
+	stored := map[string]string{}
+	maps.Copy(stored, spec.Options)
+	if names := options.BucketKey(stored); len(names) > 0 {
+		for i, name := range names {
+			names[i] = strings.TrimSpace(name) // Java does not
+		}
+		stored["bucket-key"] = strings.Join(names, ",")
+	} else {
+		delete(stored, "bucket-key")
+	}
+	if _, ok := stored["bucket"]; !ok && len(spec.Key) > 0 {
+		buckets := int64(defaultBuckets)
+		for buckets < mostBuckets && buckets*bytesPerBucket < spec.ExpectedBytes {
+			buckets *= 2
+		}
+		stored["bucket"] = strconv.FormatInt(buckets, 10)
+	}
+	return stored
+}
+
+func checkColumns(s *meta.Schema) error {
+	if len(s.Fields) == 0 {
+		return errors.New("a table needs at least one column")
+	}
+	for _, f := range s.Fields {
+		if slices.Contains(reservedColumns, f.Name) || strings.HasPrefix(f.Name, meta.KeyPrefix) {
+			return fmt.Errorf("column name %q is reserved", f.Name)
+		}
+	}
+	return checkNames("", types.Type{Kind: types.Row, Fields: s.Fields})
+}
+
+// checkNames checks the members of every ROW within t, whose path is prefix.
+func checkNames(prefix string, t types.Type) error {
+	if t.Kind == types.Row && len(t.Fields) == 0 {
+		return fmt.Errorf("column %q has a ROW without fields", strings.TrimSuffix(prefix, "."))
+	}
+	seen := map[string]bool{}
+	for _, f := range t.Fields {
+		if strings.TrimSpace(f.Name) == "" || !utf8.ValidString(f.Name) {
+			return fmt.Errorf("column name %q is blank or is not UTF-8", prefix+f.Name)
+		}
+		if seen[f.Name] {
+			return fmt.Errorf("column %q appears twice", prefix+f.Name)
+		}
+		seen[f.Name] = true
+		if err := checkNames(prefix+f.Name+".", f.Type); err != nil {
+			return err
+		}
+	}
+	for _, part := range []*types.Type{t.Key, t.Elem} {
+		if part == nil {
+			continue
+		}
+		if err := checkNames(prefix, *part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkKeys(s *meta.Schema) error {
+	if err := checkKey(s, "key", s.PrimaryKeys); err != nil {
+		return err
+	}
+	if err := checkKey(s, "partition", s.PartitionKeys); err != nil {
+		return err
+	}
+	if s.Keyed() && len(s.KeyFields()) == 0 {
+		return errors.New("the key needs a column besides the partition columns, or each partition would hold one row")
+	}
+	return checkKey(s, "bucket-key", options.BucketKey(s.Options))
+}
+
+func checkKey(s *meta.Schema, what string, names []string) error {
+	for i, name := range names {
+		switch at := types.IndexOf(s.Fields, name); {
+		case at < 0:
+			return fmt.Errorf("%s column %q does not exist%s", what, name, suggest.Hint(name, types.Names(s.Fields)))
+		case slices.Contains(names[:i], name):
+			return fmt.Errorf("%s column %q appears twice", what, name)
+		case !s.Fields[at].Type.Scalar():
+			return fmt.Errorf("%s column %q cannot be of type %s", what, name, s.Fields[at].Type.Kind)
+		}
+	}
+	return nil
+}
+
+func checkBuckets(s *meta.Schema) error {
+	o, err := options.Parse(s.Options, s.Keyed())
+	if err != nil {
+		return err
+	}
+	switch {
+	case o.Bucket == options.NoFixedBuckets && len(o.BucketKey) > 0:
+		return errors.New("option bucket-key needs the option bucket, set to a number of buckets")
+	case o.Bucket > 0 && len(s.BucketFields()) == 0:
+		return errors.New("option bucket needs a key, or the option bucket-key")
+	}
+	for _, name := range o.BucketKey {
+		if slices.Contains(s.PartitionKeys, name) {
+			return fmt.Errorf("bucket-key column %q is a partition column", name)
+		}
+		if s.Keyed() && !slices.Contains(s.PrimaryKeys, name) {
+			return fmt.Errorf("bucket-key column %q is not part of the key", name)
+		}
+	}
+	return nil
+}
+
+// checkOptionsFit refuses options that Java would reject on this table, or that would do nothing.
+func checkOptionsFit(s *meta.Schema) error {
+	for _, name := range []string{"primary-key", "partition"} {
+		if _, ok := s.Options[name]; ok {
+			return fmt.Errorf("option %s: name these columns in the table's definition instead", name)
+		}
+	}
+	if s.Keyed() {
+		return nil
+	}
+	for _, name := range []string{"merge-engine", "sequence.field", "sequence.snapshot-ordering", "streaming-read-overwrite", "full-compaction.delta-commits"} {
+		if value, ok := s.Options[name]; ok && !strings.EqualFold(value, "false") {
+			return fmt.Errorf("option %s needs a table with a key", name)
+		}
+	}
+	return nil
+}

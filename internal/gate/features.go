@@ -1,0 +1,87 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/binrow"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/options"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+// check infers from a schema the features that a table uses, since Java writes no flags, and
+// refuses those that Tarn lacks for this access.
+func check(s *meta.Schema, access options.Access) (*options.Options, error) {
+	if err := options.Check(s.Options, s.Keyed(), access); err != nil {
+		return nil, err
+	}
+	o, err := options.Parse(s.Options, s.Keyed())
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", meta.SchemaPath(s.ID), err)
+	}
+	for _, f := range s.Fields {
+		if err := checkType(f.Name, f.Type); err != nil {
+			return nil, err
+		}
+	}
+	for _, f := range slices.Concat(s.PartitionFields(), s.KeyFields(), s.BucketFields()) {
+		if !f.Type.Scalar() {
+			return nil, errs.New(errs.Unsupported, "column %q: a key of type %s is not supported", f.Name, f.Type)
+		}
+	}
+	if access == options.Write {
+		if err := checkWritable(s, o); err != nil {
+			return nil, err
+		}
+	}
+	return o, nil
+}
+
+func checkType(column string, t types.Type) error {
+	if t.Kind == types.Variant || t.Kind == types.Blob {
+		return errs.New(errs.Unsupported, "column %q: type %s is not supported", column, t.Kind)
+	}
+	parts := []*types.Type{t.Key, t.Elem}
+	for i := range t.Fields {
+		parts = append(parts, &t.Fields[i].Type)
+	}
+	for _, part := range parts {
+		if part == nil {
+			continue
+		}
+		if err := checkType(column, *part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkWritable(s *meta.Schema, o *options.Options) error {
+	for _, f := range s.Fields {
+		if f.Default != nil {
+			return errs.New(errs.Unsupported, "column %q: a default value is not supported for writing", f.Name)
+		}
+	}
+	for _, f := range s.PartitionFields() {
+		if s.Keyed() && !slices.Contains(s.PrimaryKeys, f.Name) {
+			return errs.New(errs.Unsupported, "cross-partition upsert is not supported: the key lacks the partition column %q", f.Name)
+		}
+		if err := meta.CheckPartitionType(f.Type, o); err != nil {
+			return errs.New(errs.Unsupported, "partition column %q: %w", f.Name, err)
+		}
+	}
+	switch {
+	case o.Bucket < 0 && s.Keyed():
+		return errs.New(errs.Unsupported, "dynamic buckets (bucket=%d with a key) are not supported for writing", o.Bucket)
+	case o.Bucket < 0:
+		return nil
+	case len(s.BucketFields()) == 0:
+		return errs.New(errs.Unsupported, "buckets without a key or a bucket-key are not supported for writing")
+	}
+	if _, err := binrow.NewBucketer(s.BucketFields(), o.BucketFunction); err != nil {
+		return fmt.Errorf("option bucket-function.type=%q: %w", o.BucketFunction, err)
+	}
+	return nil
+}

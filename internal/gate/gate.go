@@ -1,0 +1,112 @@
+// Package gate alone holds a warehouse's writable store. It hands out a View of a table that Tarn
+// can read rightly, and a Permit for one that it can write rightly, so no caller can forget to ask.
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+
+	"github.com/tarnlake/tarn/internal/cache"
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/options"
+	"github.com/tarnlake/tarn/store"
+)
+
+const cacheBytes = 32 << 20
+
+// Warehouse is a store of tables. It is safe for goroutines.
+type Warehouse struct {
+	store store.Store
+	cache *cache.Cache
+}
+
+// New puts a store behind the gate.
+func New(s store.Store) *Warehouse { return &Warehouse{store: s, cache: cache.New(cacheBytes)} }
+
+// Reader returns the whole warehouse, read-only.
+func (w *Warehouse) Reader() store.Reader { return w.Sub(".") }
+
+// Sub returns one directory of the warehouse, read-only.
+func (w *Warehouse) Sub(dir string) store.Reader { return subtree{reader: w.store, dir: dir} }
+
+// View is a table that passed the gate for reading. It is safe for goroutines.
+type View struct {
+	store.Reader // rooted at the table
+	Location     string
+	Schema       *meta.Schema // the latest when the view was made
+	Options      *options.Options
+	Cache        *cache.Cache // shared by all tables of the warehouse
+
+	schemas sync.Map // by id; not in Cache, as a table that is made again reuses ids
+}
+
+// View opens the table at location for reading: errs.NotFound if there is none, and
+// errs.Unsupported if Tarn would misread it.
+func (w *Warehouse) View(ctx context.Context, location string) (*View, error) {
+	return w.open(ctx, location, options.Read)
+}
+
+func (w *Warehouse) open(ctx context.Context, location string, access options.Access) (*View, error) {
+	if err := checkLocation(location); err != nil {
+		return nil, err
+	}
+	schema, err := meta.LatestSchema(ctx, w.Sub(location))
+	if err != nil {
+		return nil, err
+	}
+	return w.admit(location, schema, access)
+}
+
+func (w *Warehouse) admit(location string, schema *meta.Schema, access options.Access) (*View, error) {
+	o, err := check(schema, access)
+	if err != nil {
+		return nil, err
+	}
+	return &View{Reader: w.Sub(location), Location: location, Schema: schema, Options: o, Cache: w.cache}, nil
+}
+
+func checkLocation(location string) error {
+	if location == "." || !validName(location) {
+		return errs.New(errs.Invalid, "%q is not a directory inside the warehouse", location)
+	}
+	return nil
+}
+
+// SchemaByID returns one of the table's schemas, provided that Tarn can read what was written under it.
+func (v *View) SchemaByID(ctx context.Context, id int64) (*meta.Schema, error) {
+	if id == v.Schema.ID {
+		return v.Schema, nil
+	}
+	if schema, ok := v.schemas.Load(id); ok {
+		return schema.(*meta.Schema), nil
+	}
+	schema, err := meta.ReadSchema(ctx, v, id)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := check(schema, options.ReadFiles); err != nil {
+		return nil, fmt.Errorf("schema %d: %w", id, err)
+	}
+	v.schemas.Store(id, schema)
+	return schema, nil
+}
+
+// Descends returns errs.Conflict unless schema is one of this table's, rather than of a table
+// that had its place before.
+func (v *View) Descends(ctx context.Context, schema *meta.Schema) error {
+	stored := v.Schema
+	if schema.ID != stored.ID {
+		var err error
+		if stored, err = meta.ReadSchema(ctx, v, schema.ID); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if stored == nil || !stored.Same(schema) {
+		return errs.New(errs.Conflict, "the table is not the one that the rows were written for: it was dropped and made again, or is another")
+	}
+	return nil
+}
