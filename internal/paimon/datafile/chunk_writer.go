@@ -1,0 +1,136 @@
+package datafile
+
+import (
+	"hash/crc32"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/datafile/codec"
+	"github.com/tarnlake/tarn/internal/paimon/datafile/footer"
+	"github.com/tarnlake/tarn/internal/paimon/datafile/pack"
+)
+
+// A page ends at pageRows, or soon after maxPageBytes. Larger pages compress little better, and
+// a reader holds one for every column of every file that it merges.
+const (
+	pageRows     = 16 << 10
+	maxPageBytes = 256 << 10
+)
+
+// page is an encoded page that waits for the end of its row group.
+type page struct {
+	header     footer.Page
+	raw        []byte // borrowed; nil once compressed
+	stored     []byte // the header and the compressed bytes
+	headerSize int
+	input      int // bytes of values and levels that went into it
+	rows       int
+	nulls      int
+	bounds     bounds
+}
+
+func (p *page) compress(c codec.Compressor) error {
+	if len(p.raw) > math.MaxInt32/4*3 {
+		return errs.New(errs.Invalid, "a value of nearly %d bytes is too large for a Parquet page", len(p.raw))
+	}
+	buffer := borrow(len(p.raw) + len(p.raw)/8 + 64)
+	defer giveBack(buffer)
+	body, err := c.Compress(buffer, p.raw)
+	if err != nil {
+		return err
+	}
+	p.header.UncompressedSize, p.header.CompressedSize = int32(len(p.raw)), int32(len(body))
+	p.header.CRC.Set(int32(crc32.ChecksumIEEE(body)))
+	const maxHeader = 48
+	p.stored = footer.Append(make([]byte, 0, maxHeader+len(body)), &p.header)
+	p.headerSize = len(p.stored)
+	p.stored = append(p.stored, body...)
+	giveBack(p.raw)
+	p.raw = nil
+	return nil
+}
+
+// chunkWriter cuts one leaf into pages, a row group at a time.
+type chunkWriter struct {
+	leaf      *leaf
+	pageBytes int
+	shredder  shredder
+	rows      int     // in the open page
+	pages     []*page // of the row group; after endChunk a dictionary comes first
+	fresh     []*page // those that the Writer has yet to collect
+}
+
+func newChunkWriter(l *leaf, pageBytes int) *chunkWriter {
+	return &chunkWriter{leaf: l, pageBytes: pageBytes, shredder: shredder{
+		values: newEncoder(l.typ), hasDefs: l.maxDef > 0, hasReps: l.maxRep > 0,
+	}}
+}
+
+// write adds all rows of the leaf's column, which has the given size.
+func (c *chunkWriter) write(column arrow.ArrayData, bytes int) error {
+	c.shredder.attach(c.leaf.steps, column)
+	defer c.shredder.detach()
+	rows := column.Len()
+	stride := max(1, rows*(c.pageBytes/16)/max(bytes, 1))
+	for from := 0; from < rows; {
+		n := min(rows-from, stride, pageRows-c.rows)
+		if err := c.shredder.shred(c.shredder.sources, from, from+n, position{}); err != nil {
+			return errs.New(errs.Invalid, "column %q: %w", c.leaf.path[0], err)
+		}
+		from, c.rows = from+n, c.rows+n
+		// Stopping a stride short keeps the page within a buffer of pageBytes.
+		if page, _ := c.size(); c.rows == pageRows || page >= c.pageBytes-c.pageBytes/8 {
+			c.endPage()
+		}
+	}
+	return nil
+}
+
+// size returns the bytes held for the open page and for the dictionary.
+func (c *chunkWriter) size() (page, dictionary int) {
+	page, dictionary = c.shredder.values.size()
+	return page + len(c.shredder.defs) + len(c.shredder.reps), dictionary
+}
+
+func (c *chunkWriter) endPage() {
+	s := &c.shredder
+	p := &page{rows: c.rows, nulls: s.nulls}
+	p.input, _ = c.size()
+	p.raw = borrow(p.input)[:0]
+	if s.hasReps {
+		p.raw = pack.AppendLevels(p.raw, s.reps, c.leaf.maxRep)
+	}
+	if s.hasDefs {
+		p.raw = pack.AppendLevels(p.raw, s.defs, c.leaf.maxDef)
+	}
+	// Java Paimon 2.0 restarts a page of deltas when it skips zero values, as it can among nulls.
+	allowDelta := s.nulls == 0
+	header := footer.DataPage{Values: int32(s.count), DefinitionEncoding: format.RLE, RepetitionEncoding: format.RLE}
+	p.raw, header.Encoding, p.bounds = s.values.flush(p.raw, allowDelta)
+	p.header = footer.Page{Type: format.DataPage, Data: thrift.New(header)}
+	c.pages, c.fresh = append(c.pages, p), append(c.fresh, p)
+	s.defs, s.reps, s.count, s.nulls, c.rows = s.defs[:0], s.reps[:0], 0, 0, 0
+}
+
+func (c *chunkWriter) endChunk() error {
+	if c.rows > 0 {
+		c.endPage()
+	}
+	_, size := c.size()
+	raw, entries := c.shredder.values.endChunk(borrow(size)[:0])
+	if entries == 0 {
+		giveBack(raw)
+		return nil
+	}
+	p := &page{raw: raw, input: size, header: footer.Page{
+		Type:       format.DictionaryPage,
+		Dictionary: thrift.New(footer.DictionaryPage{Values: int32(entries), Encoding: format.Plain}),
+	}}
+	c.pages, c.fresh = slices.Insert(c.pages, 0, p), append(c.fresh, p)
+	return nil
+}

@@ -1,0 +1,183 @@
+package datafile
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tarnlake/tarn/internal/paimon/datafile/pack"
+)
+
+// A decoder gathers the values of one leaf, without its nulls, from any number of pages.
+type decoder interface {
+	setDictionary(plain []byte, entries int) error
+	setPage(e format.Encoding, data []byte) error
+
+	// widest returns roughly the most bytes that the page's next values add to the batch, each.
+	widest() int
+
+	// begin starts a batch that is likely to have the given number of values.
+	begin(expected int)
+	read(n int) error
+	size() int
+
+	// finish hands the batch over, in the canonical form of its type.
+	finish() (dense, error)
+}
+
+// dense is values without gaps for nulls, in memory that nothing else refers to.
+type dense struct {
+	width   int // of each value in data, a byte for a boolean; 0 where there are offsets
+	data    []byte
+	offsets []int32
+}
+
+var errIndex = errors.New("an index lies outside the dictionary")
+
+func errEncoding(e format.Encoding) error {
+	return fmt.Errorf("a page has the encoding %d, which does not suit its type", e)
+}
+
+// indexReader reads the indexes of a dictionary-encoded page.
+type indexReader struct {
+	runs  pack.Hybrid
+	block []int32
+}
+
+func (r *indexReader) reset(page []byte) error { return r.runs.Reset(page[1:], int(page[0])) }
+
+// next returns up to n indexes, which are valid until the next call.
+func (r *indexReader) next(n int) ([]int32, error) {
+	r.block = r.block[:0]
+	block := extend(&r.block, min(n, blockValues))
+	return block, r.runs.Read(block)
+}
+
+// unsplit turns BYTE_STREAM_SPLIT into PLAIN, in buffer's memory if that has room.
+func unsplit(buffer, data []byte, width int) ([]byte, error) {
+	if len(data)%width != 0 {
+		return nil, pack.ErrShort
+	}
+	buffer = buffer[:0]
+	plain, n := extend(&buffer, len(data)), len(data)/width
+	for stream := range width {
+		for i, b := range data[stream*n : (stream+1)*n] {
+			plain[i*width+stream] = b
+		}
+	}
+	return plain, nil
+}
+
+// wordDecoder serves BOOLEAN, INT32 and FLOAT as int32, and INT64 and DOUBLE as int64.
+type wordDecoder[T pack.Word] struct {
+	boolean bool
+	convert func([]T) (dense, error) // nil if the values are canonical as they are
+
+	encoding   format.Encoding
+	plain      []byte
+	unsplit    []byte
+	indexes    indexReader
+	deltas     pack.Delta[T]
+	dictionary []T
+
+	values []T
+	last   int // values in the last batch
+}
+
+func (d *wordDecoder[T]) setDictionary(plain []byte, entries int) error {
+	if d.boolean || entries < 0 || entries > len(plain)/sizeOf[T]() {
+		return errPageSize
+	}
+	d.dictionary = make([]T, entries)
+	copy(cast[byte](d.dictionary), plain)
+	return nil
+}
+
+func (d *wordDecoder[T]) setPage(e format.Encoding, data []byte) (err error) {
+	d.encoding = e
+	switch {
+	case d.boolean && e == format.Plain:
+		d.indexes.runs.ResetBits(data)
+	case d.boolean && e == format.RLE:
+		if data, _, err = cutPrefixed(data); err == nil {
+			err = d.indexes.runs.Reset(data, 1)
+		}
+	case d.boolean:
+		err = errEncoding(e)
+	case e == format.Plain:
+		d.plain = data
+	case e == format.ByteStreamSplit:
+		d.unsplit, err = unsplit(d.unsplit, data, sizeOf[T]())
+		d.encoding, d.plain = format.Plain, d.unsplit
+	case e == format.RLEDictionary || e == format.PlainDictionary:
+		err = d.indexes.reset(data)
+	case e == format.DeltaBinaryPacked:
+		err = d.deltas.Reset(data)
+	default:
+		err = errEncoding(e)
+	}
+	return err
+}
+
+func (d *wordDecoder[T]) widest() int { return sizeOf[T]() }
+func (d *wordDecoder[T]) size() int   { return len(d.values) * sizeOf[T]() }
+
+func (d *wordDecoder[T]) begin(expected int) {
+	if d.last > expected { // a list
+		expected = d.last + d.last/8
+	}
+	if d.values == nil {
+		d.values = make([]T, 0, expected)
+	}
+}
+
+func (d *wordDecoder[T]) read(n int) error {
+	out := extend(&d.values, n)
+	switch {
+	case d.boolean:
+		return d.indexes.runs.Read(cast[int32](out))
+	case d.encoding == format.Plain:
+		size := copy(cast[byte](out), d.plain)
+		if d.plain = d.plain[size:]; size < n*sizeOf[T]() {
+			return pack.ErrShort
+		}
+		return nil
+	case d.encoding == format.DeltaBinaryPacked:
+		return d.deltas.Read(out)
+	default:
+		return d.lookUp(out)
+	}
+}
+
+func (d *wordDecoder[T]) lookUp(out []T) error {
+	dictionary := d.dictionary
+	for len(out) > 0 {
+		indexes, err := d.indexes.next(len(out))
+		if err != nil {
+			return err
+		}
+		run := out[:len(indexes)]
+		for i, index := range indexes {
+			if uint(index) >= uint(len(dictionary)) {
+				return errIndex
+			}
+			run[i] = dictionary[index]
+		}
+		out = out[len(run):]
+	}
+	return nil
+}
+
+func (d *wordDecoder[T]) finish() (dense, error) {
+	values := d.values
+	d.last = len(values)
+	if d.convert == nil {
+		d.values = nil
+		return denseOf(values), nil
+	}
+	d.values = values[:0]
+	return d.convert(values)
+}
+
+func denseOf[T any](values []T) dense { return dense{width: sizeOf[T](), data: cast[byte](values)} }

@@ -1,0 +1,89 @@
+package datafile
+
+import (
+	"cmp"
+	"context"
+	"slices"
+)
+
+const (
+	minWindow = 16 << 10
+	maxWindow = 4 << 20  // longer reads gain nothing, even from an object store
+	maxGap    = 64 << 10 // unwanted bytes that cost less than another read
+)
+
+// window holds the next bytes of one chunk.
+type window struct {
+	data      []byte // fetched and not yet consumed
+	buffer    []byte // borrowed; nil while data lies in memory that other chunks share
+	next, end int64  // the part of the file that is not yet fetched
+	size      int64  // of a read
+	readAt    func(p []byte, offset int64) error
+}
+
+// remaining returns the bytes of the chunk that are not yet consumed.
+func (w *window) remaining() int64 { return int64(len(w.data)) + w.end - w.next }
+
+// need makes data hold n bytes, or all that remain. Earlier slices of data become invalid.
+func (w *window) need(n int) error {
+	if len(w.data) >= n || w.next == w.end {
+		return nil
+	}
+	// Going a little past a page saves a separate read for the next page's header.
+	length := int(min(max(int64(n)+1024, w.size), w.remaining()))
+	buffer := w.buffer
+	if length > cap(buffer) {
+		buffer = borrow(length)
+		defer giveBack(w.buffer)
+	}
+	w.buffer = buffer[:length]
+	kept := copy(w.buffer, w.data)
+	w.data = w.buffer
+	offset := w.next
+	w.next += int64(length - kept)
+	return w.readAt(w.buffer[kept:], offset)
+}
+
+// planReads shares a budget among the leaves by their size. Chunks that fit in their share are
+// fetched now, neighbours together, into borrowed buffers that it returns.
+func (f *File) planReads(ctx context.Context, leaves []*leafReader, budget int64) (shared [][]byte, err error) {
+	total := int64(1)
+	for _, l := range leaves {
+		total += l.pages.chunk.CompressedSize
+	}
+	readAt := func(p []byte, offset int64) error { return f.readAt(ctx, p, offset) }
+	var small []*window
+	for _, l := range leaves {
+		w, start, size := &l.pages.window, l.pages.chunk.Start(), l.pages.chunk.CompressedSize
+		if f.whole != nil {
+			w.data = f.whole[start : start+size]
+			continue
+		}
+		share := int64(float64(size) * float64(budget) / float64(total))
+		*w = window{next: start, end: start + size, size: min(max(share, minWindow), maxWindow), readAt: readAt}
+		if size <= w.size {
+			small = append(small, w)
+		}
+	}
+	slices.SortFunc(small, func(a, b *window) int { return cmp.Compare(a.next, b.next) })
+	spare := max(budget-total, budget/8) // for gaps
+	for len(small) > 0 {
+		start, end, n := small[0].next, small[0].end, 1
+		for ; n < len(small); n++ {
+			gap := max(small[n].next-end, 0)
+			if gap > min(maxGap, spare) || small[n].end-start > 2*maxWindow {
+				break
+			}
+			end, spare = max(end, small[n].end), spare-gap
+		}
+		buffer := borrow(int(end - start))
+		if err := readAt(buffer, start); err != nil {
+			return nil, err
+		}
+		for _, w := range small[:n] {
+			w.data, w.next = buffer[w.next-start:w.end-start], w.end
+		}
+		shared, small = append(shared, buffer), small[n:]
+	}
+	return shared, nil
+}

@@ -1,0 +1,50 @@
+package datafile
+
+import (
+	"bufio"
+	"io"
+	"sync"
+
+	"github.com/tarnlake/tarn/internal/paimon/datafile/footer"
+)
+
+var outputBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
+
+// output joins small writes, so that a small file takes one. Its first error sticks.
+type output struct {
+	to     io.Writer
+	buffer *bufio.Writer
+	size   int64
+	err    error
+}
+
+// begin starts the file, unless it has been started.
+func (o *output) begin() {
+	if o.buffer == nil {
+		o.buffer = outputBuffers.Get().(*bufio.Writer)
+		o.buffer.Reset(o.to)
+		o.write([]byte(footer.Magic))
+	}
+}
+
+func (o *output) write(p []byte) {
+	_, o.err = o.buffer.Write(p)
+	o.size += int64(len(p))
+}
+
+// place writes p and returns where it is, or zeros if it is empty.
+func (o *output) place(p []byte) (offset int64, length int32) {
+	if len(p) > 0 {
+		offset = o.size
+		o.write(p)
+	}
+	return offset, int32(len(p))
+}
+
+func (o *output) finish() error {
+	err := o.buffer.Flush()
+	o.buffer.Reset(nil)
+	outputBuffers.Put(o.buffer)
+	o.buffer = nil
+	return err
+}

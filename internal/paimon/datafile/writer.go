@@ -1,0 +1,308 @@
+package datafile
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/datafile/codec"
+	"github.com/tarnlake/tarn/internal/paimon/datafile/footer"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+const (
+	// Java trusts the bounds of text only if this parses as "name version number".
+	creator   = "tarn version "
+	createdBy = creator + "1.0.0"
+
+	defaultRowGroupBytes = 128 << 20
+
+	// Pages are compressed once this many bytes of them wait, which keeps every core busy even
+	// when one column holds most of the data.
+	compressBytes = 2 << 20
+)
+
+// WriterOptions configures a Writer. The zero value is zstd level 1 in row groups of 128 MiB.
+type WriterOptions struct {
+	Codec         string // Paimon's file.compression
+	ZstdLevel     int
+	RowGroupBytes int64       // the cap on bytes held in memory
+	CopyOf        map[int]int // column i is always column j, and is encoded once
+}
+
+// Summary describes a finished file.
+type Summary struct {
+	Rows, Size int64
+	Stats      []types.Stats // for each field, untruncated; no bounds if it is nested or has a NaN
+}
+
+// Writer writes one file, for one goroutine. It holds nothing but memory, so it can be abandoned.
+type Writer struct {
+	out        output
+	compressor codec.Compressor
+	groupBytes int
+	types      []arrow.DataType
+	leaves     []leaf
+	sourceOf   []*chunkWriter // for each leaf; a copied column shares its original's
+	chunks     []*chunkWriter // without repeats, in no fixed order
+	sizes      []int          // of each column of the batch being written
+
+	waiting   []*page // to be compressed
+	groupRows int64
+	held      int // compressed bytes of the open row group
+	// What compression has done so far, to estimate what it will do.
+	inputBytes, storedBytes int64
+
+	meta    footer.File
+	written [][]chunkMeta // by row group and leaf
+	bounds  []bounds      // by leaf
+	nulls   []int64       // by column
+	err     error
+}
+
+// NewWriter starts a file with the given columns.
+func NewWriter(out io.Writer, fields []types.Field, opts WriterOptions) (*Writer, error) {
+	compressor, err := codec.For(opts.Codec, opts.ZstdLevel)
+	if err != nil {
+		return nil, err
+	}
+	schema := schemaBuilder{elements: []footer.Element{{Name: "paimon_schema", Children: int32(len(fields))}}}
+	firstLeaf := make([]int, len(fields)+1)
+	for i, f := range fields {
+		schema.column = i
+		if err := schema.field(f); err != nil {
+			return nil, err
+		}
+		firstLeaf[i+1] = len(schema.leaves)
+	}
+	w := &Writer{
+		out:        output{to: out},
+		compressor: compressor,
+		groupBytes: int(cmp.Or(max(opts.RowGroupBytes, 0), defaultRowGroupBytes)),
+		leaves:     schema.leaves,
+		sizes:      make([]int, len(fields)),
+		meta:       footer.File{Version: 1, Schema: schema.elements, CreatedBy: createdBy},
+		bounds:     make([]bounds, len(schema.leaves)),
+		nulls:      make([]int64, len(fields)),
+	}
+	w.planChunks(fields, firstLeaf, opts.CopyOf)
+	return w, nil
+}
+
+func (w *Writer) planChunks(fields []types.Field, firstLeaf []int, copyOf map[int]int) {
+	pageBytes := min(max(w.groupBytes/(4*len(w.leaves)+1), 4<<10), maxPageBytes)
+	byLeaf := make([]*chunkWriter, len(w.leaves))
+	for i, f := range fields {
+		w.types = append(w.types, f.Type.Arrow())
+		from := i
+		if j, ok := copyOf[i]; ok && fields[j].Type.Equal(f.Type) {
+			from = j
+		}
+		for l := firstLeaf[from]; l < firstLeaf[from+1]; l++ {
+			if byLeaf[l] == nil {
+				byLeaf[l] = newChunkWriter(&w.leaves[l], pageBytes)
+				w.chunks = append(w.chunks, byLeaf[l])
+			}
+			w.sourceOf = append(w.sourceOf, byLeaf[l])
+		}
+	}
+}
+
+// Write adds rows, and keeps no reference to them. After an error the file cannot be finished.
+func (w *Writer) Write(b column.Batch) error {
+	if w.err == nil {
+		w.err = w.check(b)
+	}
+	if w.err != nil || b.Rows == 0 {
+		return w.err
+	}
+	pieceBytes := int64(min(w.groupBytes/4, 2*compressBytes))
+	rows := int(max(1, int64(b.Rows)*pieceBytes/max(b.Bytes(), 1)))
+	for from := 0; from < b.Rows && w.err == nil; from += rows {
+		w.err = w.writePiece(b.Slice(from, min(from+rows, b.Rows)))
+	}
+	return w.err
+}
+
+func (w *Writer) check(b column.Batch) error {
+	if len(b.Columns) != len(w.types) {
+		return errs.New(errs.Invalid, "write %d columns to a file of %d", len(b.Columns), len(w.types))
+	}
+	for i, c := range b.Columns {
+		if c.Len() != b.Rows || !arrow.TypeEqual(c.DataType(), w.types[i]) {
+			return errs.New(errs.Invalid, "column %d has %d rows of %s, not %d of %s",
+				i, c.Len(), c.DataType(), b.Rows, w.types[i])
+		}
+	}
+	return nil
+}
+
+func (w *Writer) writePiece(b column.Batch) error {
+	for i, c := range b.Columns {
+		w.sizes[i] = int(column.Batch{Columns: b.Columns[i : i+1], Rows: b.Rows}.Bytes())
+		if valid := bufferOf(c.Data(), 0); valid != nil {
+			w.nulls[i] += int64(b.Rows - bitutil.CountSetBits(valid, c.Data().Offset(), b.Rows))
+		}
+	}
+	err := forEach(w.chunks,
+		func(c *chunkWriter) int { return w.sizes[c.leaf.column] },
+		func(c *chunkWriter) error { return c.write(b.Columns[c.leaf.column].Data(), w.sizes[c.leaf.column]) })
+	if err != nil {
+		return err
+	}
+	w.groupRows += int64(b.Rows)
+	if waiting := w.collect(); waiting >= min(compressBytes, w.groupBytes/4) {
+		if err := w.compress(); err != nil {
+			return err
+		}
+	}
+	if w.held+w.collect()+w.openBytes() >= w.groupBytes {
+		return w.endRowGroup()
+	}
+	return nil
+}
+
+// collect queues the chunks' new pages, and returns the size of all that wait.
+func (w *Writer) collect() (bytes int) {
+	for _, c := range w.chunks {
+		w.waiting, c.fresh = append(w.waiting, c.fresh...), nil
+	}
+	for _, p := range w.waiting {
+		bytes += len(p.raw)
+	}
+	return bytes
+}
+
+func (w *Writer) openBytes() (bytes int) {
+	for _, c := range w.chunks {
+		page, dictionary := c.size()
+		bytes += page + dictionary
+	}
+	return bytes
+}
+
+func (w *Writer) compress() error {
+	err := forEach(w.waiting,
+		func(p *page) int { return len(p.raw) },
+		func(p *page) error { return p.compress(w.compressor) })
+	for _, p := range w.waiting {
+		w.held += len(p.stored)
+		w.inputBytes, w.storedBytes = w.inputBytes+int64(p.input), w.storedBytes+int64(len(p.stored))
+	}
+	w.waiting = nil
+	return err
+}
+
+// Size estimates the size of the file if it were closed now.
+func (w *Writer) Size() int64 {
+	ratio := 0.5
+	if w.inputBytes > 0 {
+		ratio = float64(w.storedBytes) / float64(w.inputBytes)
+	}
+	var stored, input int
+	for _, c := range w.sourceOf {
+		page, dictionary := c.size()
+		input += page + dictionary
+		for _, p := range c.pages {
+			if stored += len(p.stored); p.stored == nil {
+				input += p.input
+			}
+		}
+	}
+	const metaPerChunk = 120
+	meta := metaPerChunk * len(w.leaves) * (len(w.written) + 1)
+	return w.out.size + int64(stored+meta) + int64(ratio*float64(input))
+}
+
+func (w *Writer) endRowGroup() error {
+	open := func(c *chunkWriter) int { page, _ := c.size(); return page }
+	if err := forEach(w.chunks, open, (*chunkWriter).endChunk); err != nil {
+		return err
+	}
+	w.collect()
+	if err := w.compress(); err != nil {
+		return err
+	}
+	w.out.begin()
+	group := footer.RowGroup{Rows: w.groupRows, Offset: w.out.size, Chunks: make([]footer.Chunk, len(w.leaves))}
+	metas := make([]chunkMeta, len(w.leaves))
+	for i, c := range w.sourceOf {
+		metas[i] = describeChunk(&w.leaves[i], c.pages, w.compressor.ID, w.out.size)
+		for _, p := range c.pages {
+			w.out.write(p.stored)
+		}
+		w.bounds[i].include(metas[i].bounds)
+		group.Chunks[i].Column = metas[i].column
+		group.UncompressedSize += metas[i].column.UncompressedSize
+		group.CompressedSize += metas[i].column.CompressedSize
+		metas[i].bounds = bounds{}
+	}
+	for _, c := range w.chunks {
+		c.pages = nil
+	}
+	w.meta.RowGroups, w.written = append(w.meta.RowGroups, group), append(w.written, metas)
+	w.meta.Rows += w.groupRows
+	w.groupRows, w.held = 0, 0
+	return w.out.err
+}
+
+var errClosed = errors.New("the data file is closed")
+
+// Close finishes the file. It does not close the underlying writer.
+func (w *Writer) Close() (Summary, error) {
+	if w.err == nil && w.groupRows > 0 {
+		w.err = w.endRowGroup()
+	}
+	if w.err == nil {
+		w.err = w.writeFooter()
+	}
+	if w.err != nil {
+		return Summary{}, w.err
+	}
+	w.err = errClosed
+	return Summary{Rows: w.meta.Rows, Size: w.out.size, Stats: w.stats()}, nil
+}
+
+func (w *Writer) writeFooter() error {
+	w.out.begin()
+	for g, metas := range w.written {
+		for i, m := range metas {
+			chunk := &w.meta.RowGroups[g].Chunks[i]
+			chunk.ColumnIndexOffset, chunk.ColumnIndexLength = w.out.place(m.columnIndex)
+		}
+	}
+	for g, metas := range w.written {
+		for i, m := range metas {
+			chunk := &w.meta.RowGroups[g].Chunks[i]
+			chunk.OffsetIndexOffset, chunk.OffsetIndexLength = w.out.place(m.offsetIndex)
+		}
+	}
+	w.meta.ColumnOrders = slices.Repeat([]format.ColumnOrder{{Value: &format.TypeDefinedOrder{}}}, len(w.leaves))
+	tail := footer.Append(borrow(128 * len(w.leaves))[:0], &w.meta)
+	defer giveBack(tail)
+	w.out.write(tail)
+	w.out.write(append(binary.LittleEndian.AppendUint32(nil, uint32(len(tail))), footer.Magic...))
+	return w.out.finish()
+}
+
+func (w *Writer) stats() []types.Stats {
+	stats := make([]types.Stats, len(w.nulls))
+	for i := range w.leaves {
+		if l := &w.leaves[i]; len(l.steps) == 1 && !hasNaN(l.typ, w.bounds[i]) {
+			s := &stats[l.column]
+			s.Min, s.Max = w.bounds[i].min, w.bounds[i].max
+		}
+	}
+	for i, n := range w.nulls {
+		stats[i].Nulls = n
+	}
+	return stats
+}
