@@ -136,3 +136,13 @@ func AppendFloat(dst []byte, f float64, width int) []byte {
 	}
 	return strconv.AppendFloat(dst, f, 'f', -1, width)
 }
+
+// SurvivesDouble reports whether the numeral s, stored as a DOUBLE, is printed with the same value.
+func SurvivesDouble(s []byte, n *Number) bool {
+	head, tail, exponent := n.significant()
+	if len(head)+len(tail) <= 15 && -300 < exponent && exponent < 290 {
+		return true
+	}
+	f, err := strconv.ParseFloat(unsafe.String(unsafe.SliceData(s), len(s)), 64)
+	return err == nil && printsAs(f, 64, -1, head, tail, exponent)
+}
