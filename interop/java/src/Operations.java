@@ -1,0 +1,166 @@
+import java.util.*;
+import java.util.function.Function;
+import org.apache.paimon.catalog.*;
+import org.apache.paimon.data.*;
+import org.apache.paimon.manifest.BucketEntry;
+import org.apache.paimon.predicate.*;
+import org.apache.paimon.reader.RecordReader;
+import org.apache.paimon.schema.*;
+import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
+import org.apache.paimon.table.*;
+import org.apache.paimon.table.sink.*;
+import org.apache.paimon.table.source.*;
+import org.apache.paimon.types.*;
+
+/** What a request can ask of one table. */
+record Operations(Catalog catalog, Identifier name, JsonNode args) {
+    Object run(String op) throws Exception {
+        switch (op) {
+            case "create" -> create();
+            case "write" -> write();
+            case "compact" -> compact();
+            case "alter" -> catalog.alterTable(name, each(args, Operations::change), false);
+            default -> {
+                return query(op);
+            }
+        }
+        return null;
+    }
+
+    private Object query(String op) throws Exception {
+        return switch (op) {
+            case "read" -> read();
+            case "plan" -> plan();
+            case "list" -> catalog.listTables(name.getDatabaseName());
+            default -> throw new IllegalArgumentException("unknown operation " + op);
+        };
+    }
+
+    private FileStoreTable table() throws Exception {
+        return (FileStoreTable) catalog.getTable(name);
+    }
+
+    private void create() throws Exception {
+        Schema.Builder schema = Schema.newBuilder()
+                .primaryKey(each(args.path("key"), JsonNode::asText))
+                .partitionKeys(each(args.path("partitionBy"), JsonNode::asText))
+                .options(strings(args.path("options")));
+        args.get("fields").forEach(f -> schema.column(f.get("name").asText(), type(f)));
+        catalog.createDatabase(name.getDatabaseName(), true);
+        catalog.createTable(name, schema.build(), false);
+    }
+
+    private void write() throws Exception {
+        FileStoreTable table = table();
+        BatchWriteBuilder builder = table.newBatchWriteBuilder();
+        if (args.path("overwrite").asBoolean()) {
+            builder.withOverwrite();
+        }
+        try (BatchTableWrite write = builder.newWrite(); BatchTableCommit commit = builder.newCommit()) {
+            JsonNode rows = args.path("rows");
+            for (int i = 0; i < rows.size(); i++) {
+                GenericRow row = Values.decodeRow(table.rowType(), rows.get(i));
+                row.setRowKind(RowKind.fromByteValue((byte) args.path("kinds").path(i).asInt()));
+                write.write(row);
+            }
+            commit.commit(write.prepareCommit());
+        }
+    }
+
+    private void compact() throws Exception {
+        FileStoreTable table = table().copy(Map.of("write-only", "false"));
+        BatchWriteBuilder builder = table.newBatchWriteBuilder();
+        try (BatchTableWrite write = builder.newWrite(); BatchTableCommit commit = builder.newCommit()) {
+            for (BucketEntry bucket : table.newSnapshotReader().bucketEntries()) {
+                write.compact(bucket.partition(), bucket.bucket(), args.path("full").asBoolean());
+            }
+            commit.commit(write.prepareCommit());
+        }
+    }
+
+    private ReadBuilder readBuilder() throws Exception {
+        Table table = table();
+        if (args.has("snapshot")) {
+            table = table.copy(Map.of("scan.snapshot-id", args.get("snapshot").asText()));
+        }
+        ReadBuilder builder = table.newReadBuilder();
+        if (args.has("columns")) {
+            builder.withReadType(table.rowType().project(each(args.get("columns"), JsonNode::asText)));
+        }
+        if (args.has("where")) {
+            RowType type = table.rowType();
+            builder.withFilter(each(args.get("where"), condition -> predicate(type, condition)));
+        }
+        return builder;
+    }
+
+    private List<Object> read() throws Exception {
+        ReadBuilder builder = readBuilder();
+        RowType type = builder.readType();
+        List<Object> rows = new ArrayList<>();
+        try (RecordReader<InternalRow> reader = builder.newRead().executeFilter().createReader(builder.newScan().plan())) {
+            reader.forEachRemaining(row -> rows.add(Values.encodeRow(type, row)));
+        }
+        return rows;
+    }
+
+    private List<Object> plan() throws Exception {
+        RowType partitionType = table().schema().logicalPartitionType();
+        return each(readBuilder().newScan().plan().splits(), planned -> {
+            DataSplit split = (DataSplit) planned;
+            return Map.of(
+                    "partition", Values.encodeRow(partitionType, split.partition()),
+                    "bucket", split.bucket(),
+                    "files", each(split.dataFiles(), file -> Map.of(
+                            "path", split.bucketPath() + "/" + file.fileName(),
+                            "level", file.level(),
+                            "rows", file.rowCount())));
+        });
+    }
+
+    private static Predicate predicate(RowType type, JsonNode condition) {
+        PredicateBuilder builder = new PredicateBuilder(type);
+        int column = builder.indexOf(condition.get("column").asText());
+        List<Object> values = each(condition.path("values"), v -> Values.decode(type.getTypeAt(column), v));
+        return switch (condition.get("op").asText()) {
+            case "=" -> builder.equal(column, values.get(0));
+            case "<>" -> builder.notEqual(column, values.get(0));
+            case "<" -> builder.lessThan(column, values.get(0));
+            case "<=" -> builder.lessOrEqual(column, values.get(0));
+            case ">" -> builder.greaterThan(column, values.get(0));
+            case ">=" -> builder.greaterOrEqual(column, values.get(0));
+            case "IN" -> builder.in(column, values);
+            case "IS NULL" -> builder.isNull(column);
+            case "IS NOT NULL" -> builder.isNotNull(column);
+            default -> throw new IllegalArgumentException("unknown condition " + condition);
+        };
+    }
+
+    private static SchemaChange change(JsonNode change) {
+        String name = change.get("name").asText();
+        return switch (change.get("op").asText()) {
+            case "add-column" -> SchemaChange.addColumn(name, type(change));
+            case "drop-column" -> SchemaChange.dropColumn(name);
+            case "rename-column" -> SchemaChange.renameColumn(name, change.get("to").asText());
+            case "set-type" -> SchemaChange.updateColumnType(name, type(change));
+            case "set" -> SchemaChange.setOption(name, change.get("to").asText());
+            default -> throw new IllegalArgumentException("unknown change " + change);
+        };
+    }
+
+    private static DataType type(JsonNode field) {
+        return DataTypeJsonParser.parseDataType(field.get("type"));
+    }
+
+    private static Map<String, String> strings(JsonNode object) {
+        Map<String, String> map = new HashMap<>();
+        object.fields().forEachRemaining(entry -> map.put(entry.getKey(), entry.getValue().asText()));
+        return map;
+    }
+
+    private static <T, R> List<R> each(Iterable<T> items, Function<T, R> convert) {
+        List<R> converted = new ArrayList<>();
+        items.forEach(item -> converted.add(convert.apply(item)));
+        return converted;
+    }
+}

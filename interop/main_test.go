@@ -1,0 +1,160 @@
+package interop
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"testing"
+)
+
+var (
+	ours         Engine = Tarn{}
+	java, python *Peer
+)
+
+// A missing peer fails the suite: a skip would pass for proof.
+func TestMain(m *testing.M) {
+	var err error
+	if java, err = StartJava(".."); err != nil {
+		log.Fatal(err)
+	}
+	if python, err = StartPython(".."); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+	if err := errors.Join(java.Close(), python.Close()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// tryCreate has e make the table in a new warehouse, and write the commits.
+func tryCreate(t *testing.T, e Engine, table Table, commits ...Commit) (Table, error) {
+	table.Warehouse, table.Name = t.TempDir(), "db.by_"+e.Name()
+	err := e.Create(t.Context(), table)
+	for i := 0; i < len(commits) && err == nil; i++ {
+		err = e.Write(t.Context(), table, commits[i])
+	}
+	return table, err
+}
+
+func create(t *testing.T, e Engine, table Table, commits ...Commit) Table {
+	t.Helper()
+	table, err := tryCreate(t, e, table, commits...)
+	check(t, err)
+	return table
+}
+
+// expect checks that each reader finds exactly the wanted rows, in any order.
+func expect(t *testing.T, table Table, q Query, want []Row, readers ...Engine) {
+	t.Helper()
+	for _, reader := range readers {
+		if err := compare(t.Context(), reader, table, q, want); err != nil {
+			t.Errorf("%s reading %s %+v: %v", reader.Name(), table.Name, q, err)
+		}
+	}
+}
+
+func compare(ctx context.Context, reader Engine, table Table, q Query, want []Row) error {
+	got, err := reader.Read(ctx, table, q)
+	if err != nil {
+		return err
+	}
+	surplus := map[string]int{}
+	for _, row := range got {
+		surplus[spell(row)]++
+	}
+	for _, row := range want {
+		surplus[spell(row)]--
+	}
+	var missing, extra []string
+	for row, n := range surplus {
+		if n < 0 {
+			missing = append(missing, row)
+		} else if n > 0 {
+			extra = append(extra, row)
+		}
+	}
+	if missing == nil && extra == nil {
+		return nil
+	}
+	return fmt.Errorf("%d rows, want %d\nmissing %s\nextra   %s", len(got), len(want), sample(missing), sample(extra))
+}
+
+func sample(rows []string) string {
+	slices.Sort(rows)
+	return fmt.Sprintf("%d: %.400s", len(rows), rows[:min(len(rows), 3)])
+}
+
+func spell(value any) string {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+func where(column, op string, values ...any) Query {
+	return Query{Where: []Condition{{Column: column, Op: op, Values: values}}}
+}
+
+// planned returns the files that Java would read.
+func planned(t *testing.T, table Table, q Query) (files []File) {
+	t.Helper()
+	splits, err := java.Plan(t.Context(), table, q)
+	check(t, err)
+	for _, split := range splits {
+		files = append(files, split.Files...)
+	}
+	return files
+}
+
+// pythonFaults says why pypaimon cannot take part in an exchange. Empty reasons mean that it can.
+type pythonFaults struct{ read, write string }
+
+// exchange has each engine write the same table, then each peer read Tarn's and Tarn read theirs.
+// A fault of pypaimon is excused only when it shows against Java as well, with no Tarn involved.
+func exchange(t *testing.T, table Table, commits []Commit, want []Row, faults pythonFaults) (byTarn, byJava Table) {
+	t.Helper()
+	byJava = create(t, java, table, commits...)
+	expect(t, byJava, Query{}, want, java, ours)
+	byTarn = create(t, ours, table, commits...)
+	expect(t, byTarn, Query{}, want, java, ours)
+
+	if faults.read == "" {
+		expect(t, byJava, Query{}, want, python)
+		expect(t, byTarn, Query{}, want, python)
+	} else {
+		excuse(t, "read Java's table", faults.read, compare(t.Context(), python, byJava, Query{}, want))
+	}
+
+	byPython, err := tryCreate(t, python, table, commits...)
+	if faults.write == "" {
+		check(t, err)
+		expect(t, byPython, Query{}, want, java, ours)
+		return byTarn, byJava
+	}
+	if err == nil {
+		err = compare(t.Context(), java, byPython, Query{}, want)
+	}
+	excuse(t, "write a table for Java", faults.write, err)
+	return byTarn, byJava
+}
+
+func excuse(t *testing.T, action, reason string, failure error) {
+	t.Helper()
+	if failure == nil {
+		t.Errorf("pypaimon can %s, so this excuse no longer holds: %s", action, reason)
+		return
+	}
+	t.Logf("pypaimon cannot %s either: %s (%.120q)", action, reason, failure)
+}

@@ -1,0 +1,76 @@
+package interop
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+func partitioned(sql string, legacy bool) Table {
+	return Table{
+		Columns:     "id INT, p " + sql,
+		PartitionBy: []string{"p"},
+		Options:     map[string]string{"partition.legacy-name": strconv.FormatBool(legacy)},
+	}
+}
+
+func eachNaming(t *testing.T, test func(t *testing.T, legacy bool)) {
+	t.Run("legacy names", func(t *testing.T) { test(t, true) })
+	t.Run("cast names", func(t *testing.T) { test(t, false) })
+}
+
+func numbered(values ...any) (rows []Row) {
+	for id, v := range values {
+		rows = append(rows, Row{strconv.Itoa(id), v})
+	}
+	return rows
+}
+
+func partitionFaults(typ types.Type, legacy bool) pythonFaults {
+	return pythonFaults{}
+}
+
+// A reader works out a file's directory from its partition, so reading proves the spelling.
+func TestEveryScalarAsPartition(t *testing.T) {
+	t.Parallel()
+	eachNaming(t, func(t *testing.T, legacy bool) {
+		eachType(t, scalarTypes, func(t *testing.T, sql string, typ types.Type) {
+			rows := numbered(newGenerator().samples(typ, 0)...)
+			byTarn, byJava := exchange(t, partitioned(sql, legacy), []Commit{{Rows: rows}}, rows, partitionFaults(typ, legacy))
+			expectSamePlacement(t, byTarn, byJava)
+			expect(t, byTarn, where("p", "IS NULL"), rows[:1], java)
+			for _, row := range rows[1:] {
+				q := where("p", "=", row[1])
+				expect(t, byTarn, q, []Row{row}, java)
+				expect(t, byJava, q, []Row{row}, ours)
+			}
+		})
+	})
+}
+
+// Other implementations have spelled these directories differently from Java, and lost the files.
+func TestDateAndTimeDirectories(t *testing.T) {
+	t.Parallel()
+	const tenOClock = 1_704_103_200_000 // on 2024-01-01, in milliseconds
+	values := map[string]Row{"DATE": {"19723"}, "TIMESTAMP(3)": {scaled(tenOClock, 1e6), scaled(tenOClock+100, 1e6)}}
+	directories := map[bool]map[string][]string{
+		true:  {"DATE": {"p=19723"}, "TIMESTAMP(3)": {"p=2024-01-01T10%3A00", "p=2024-01-01T10%3A00%3A00.100"}},
+		false: {"DATE": {"p=2024-01-01"}, "TIMESTAMP(3)": {"p=2024-01-01 10%3A00%3A00.000", "p=2024-01-01 10%3A00%3A00.100"}},
+	}
+	eachNaming(t, func(t *testing.T, legacy bool) {
+		eachType(t, []string{"DATE", "TIMESTAMP(3)"}, func(t *testing.T, sql string, typ types.Type) {
+			rows := numbered(values[sql]...)
+			byTarn, byJava := exchange(t, partitioned(sql, legacy), []Commit{{Rows: rows}}, rows, partitionFaults(typ, legacy))
+			for _, table := range []Table{byTarn, byJava} {
+				got := mapped(planned(t, table, Query{}), func(f File) string { return filepath.Base(filepath.Dir(filepath.Dir(f.Path))) })
+				slices.Sort(got)
+				if want := directories[legacy][sql]; !slices.Equal(got, want) {
+					t.Errorf("%s has directories %q, want %q", table.Name, got, want)
+				}
+			}
+		})
+	})
+}
