@@ -1,0 +1,71 @@
+package output
+
+import (
+	"bytes"
+	"io"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+// csvSpecial marks the bytes that make a field need quotes.
+type csvSpecial [256]bool
+
+// newCSVWriter writes RFC 4180, in which NULL is an empty field and the empty string is "".
+func newCSVWriter(w io.Writer, fields []types.Field, delimiter byte) Writer {
+	special := &csvSpecial{'"': true, '\r': true, '\n': true}
+	special[delimiter] = true
+	l := &lineWriter{w: w, fields: fields, before: make([]string, len(fields)), end: "\n", cell: special.cell}
+	for i, f := range fields {
+		if i > 0 {
+			l.before[i] = string(rune(delimiter))
+		}
+		l.header = append(l.header, l.before[i]...)
+		// Readers guess the delimiter and the encoding from the header, so it must not mislead them.
+		if strings.ContainsAny(f.Name, ",;|\t\uFEFF") {
+			l.header = appendCSVQuoted(l.header, []byte(f.Name))
+		} else {
+			l.header = special.appendField(l.header, []byte(f.Name))
+		}
+	}
+	l.header = append(l.header, '\n')
+	return l
+}
+
+func (s *csvSpecial) cell(t types.Type, a arrow.Array) cell {
+	switch {
+	case t.IsText():
+		return orNull(a, "", stringCell(a.(*array.String), s.appendField))
+	case t.Scalar():
+		return orNull(a, "", plainCell(t, a))
+	default:
+		return orNull(a, "", quoted(plainCell(t, a), s.appendField))
+	}
+}
+
+func (s *csvSpecial) appendField(dst, field []byte) []byte {
+	if len(field) == 0 {
+		return append(dst, `""`...)
+	}
+	for _, b := range field {
+		if s[b] {
+			return appendCSVQuoted(dst, field)
+		}
+	}
+	return append(dst, field...)
+}
+
+func appendCSVQuoted(dst, field []byte) []byte {
+	dst = append(dst, '"')
+	for {
+		before, after, found := bytes.Cut(field, []byte{'"'})
+		dst = append(append(dst, before...), '"')
+		if !found {
+			return dst
+		}
+		dst, field = append(dst, '"'), after
+	}
+}
