@@ -1,0 +1,49 @@
+// Package commit turns a set of files into the next snapshot of a table.
+//
+// Each try starts from the latest snapshot, passes the gate again, checks for conflicts, writes
+// manifests, and creates snapshot N+1 only if it is absent. That one call decides the commit.
+package commit
+
+import (
+	"context"
+
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+)
+
+// Bucket names one tree of files.
+type Bucket struct {
+	Partition string // a serialized binary row
+	Number    int32
+}
+
+// Start is where a writer's files begin. All rows of one bucket in one commit have one sequence number.
+type Start struct {
+	Base     int64 // the id of the latest snapshot, or 0
+	Sequence map[Bucket]int64
+}
+
+// Changes is what one commit does.
+type Changes struct {
+	Base      int64            // from the Start that numbered the files; of several, the earliest
+	Added     []manifest.Entry // on level 0, unless Compact
+	Deleted   []manifest.Entry // live files that the commit takes away
+	Overwrite bool
+	Compact   bool // Added holds the same rows as Deleted
+
+	// Superseded holds the paths of files that nothing refers to once the commit lands.
+	Superseded []string
+}
+
+// Renumber writes a copy of a keyed file whose rows all have the given sequence number.
+type Renumber func(ctx context.Context, e manifest.Entry, sequence int64) (manifest.Entry, error)
+
+// Options are the parts of a commit that its caller supplies.
+type Options struct {
+	Renumber Renumber // needed for an upsert
+
+	// Properties, if set, is called on every try before anything is written, with the snapshot that
+	// the try builds on (nil if none). It returns properties for the new snapshot. An error ends
+	// the commit and is returned as it is.
+	Properties func(latest *meta.Snapshot) (map[string]string, error)
+}
