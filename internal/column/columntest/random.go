@@ -42,7 +42,7 @@ type generator struct {
 
 func (g generator) value(b array.Builder, t types.Type) {
 	if !t.NotNull && g.rng.Float64() < g.nulls {
-		b.AppendNull()
+		absent(b, t)
 		return
 	}
 	switch b := b.(type) {
@@ -65,6 +65,22 @@ func (g generator) value(b array.Builder, t types.Type) {
 		}
 	default:
 		scalar(b, t, g.rng.Uint64()&g.mask)
+	}
+}
+
+// absent appends a null, or a zero for a NOT NULL member of a null row. array.Equal looks beneath
+// null rows, and this is what a data file gives there.
+func absent(b array.Builder, t types.Type) {
+	switch rows, isRow := b.(*array.StructBuilder); {
+	case isRow:
+		rows.AppendValues([]bool{t.NotNull})
+		for i, f := range t.Fields {
+			absent(rows.FieldBuilder(i), f.Type)
+		}
+	case t.NotNull:
+		b.AppendEmptyValue()
+	default:
+		b.AppendNull()
 	}
 }
 
