@@ -55,7 +55,10 @@ func (c *Catalog) hint(ctx context.Context, missing tableName) string {
 	tables, _ := c.directories(ctx, missing.namespace+namespaceSuffix, "")
 	tables = slices.DeleteFunc(tables, func(name string) bool { return name == missing.table })
 	if hint := suggest.Hint(missing.table, tables); hint != "" {
-		return hint
+		if missing.namespace == defaultNamespace {
+			return hint
+		}
+		return strings.Replace(hint, `"`, `"`+missing.namespace+".", 1)
 	}
 	const mostNamespaces = 32
 	namespaces, _ := c.directories(ctx, ".", namespaceSuffix)

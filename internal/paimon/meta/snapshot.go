@@ -2,6 +2,7 @@ package meta
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sort"
@@ -57,6 +58,20 @@ type Snapshot struct {
 
 // Encode returns the snapshot's file.
 func (s *Snapshot) Encode() ([]byte, error) { return encode(s) }
+
+// UnmarshalJSON also takes the commit identifier as a string of digits, as the earliest versions wrote it.
+func (s *Snapshot) UnmarshalJSON(data []byte) error {
+	type plain Snapshot
+	file := struct {
+		*plain
+		CommitIdentifier json.Number `json:"commitIdentifier"`
+	}{(*plain)(s), "0"}
+	err := json.Unmarshal(data, &file)
+	if err == nil {
+		s.CommitIdentifier, err = file.CommitIdentifier.Int64()
+	}
+	return err
+}
 
 // Time returns when the snapshot was committed.
 func (s *Snapshot) Time() time.Time { return time.UnixMilli(s.TimeMillis).UTC() }

@@ -6,9 +6,11 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/suggest"
@@ -45,7 +47,8 @@ var (
 	honoured = verdict{support: "honoured"}
 	harmless = verdict{support: "harmless"}
 	refused  = verdict{support: "refused"}
-	whenOff  = verdict{support: "harmless", only: []string{"false", ""}}
+	whenOff  = harmless.given("false", "")
+	whenNone = harmless.given("") // for a list of names, of which "false" could be one
 )
 
 func (v verdict) given(values ...string) verdict {
@@ -55,6 +58,9 @@ func (v verdict) given(values ...string) verdict {
 
 func (v verdict) allows(value string) bool {
 	value = strings.ToLower(value)
+	if n, err := strconv.Atoi(value); err == nil {
+		value = strconv.Itoa(n)
+	}
 	if v.only != nil {
 		return slices.Contains(v.only, value)
 	}
@@ -204,6 +210,9 @@ func validate(name, value string, columns []string) error {
 	k, ok := lookup(name)
 	if !ok {
 		return fmt.Errorf("unknown option %q%s", name, suggest.Hint(name, spellings(columns)))
+	}
+	if !utf8.ValidString(name + value) {
+		return badValue(name, value, errors.New("want UTF-8"))
 	}
 	if k.choices != nil && !slices.Contains(k.choices, strings.ToLower(value)) {
 		return badValue(name, value, fmt.Errorf("want one of %s%s", strings.Join(k.choices, ", "), suggest.Hint(value, k.choices)))

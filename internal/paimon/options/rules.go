@@ -38,8 +38,8 @@ var rules = []rule{
 
 	// Refused for reading, and so for writing.
 	{about: "other kinds of table", read: harmless.given("table", "materialized-table"), write: harmless.given("table"), keys: `type`},
-	{about: "ordering versions by a column or by snapshot", scope: keyedTables, read: whenOff, write: whenOff,
-		keys: `sequence.field sequence.snapshot-ordering:flag`},
+	{about: "ordering versions by a column", scope: keyedTables, read: whenNone, write: whenNone, keys: `sequence.field`},
+	{about: "ordering versions by snapshot", scope: keyedTables, read: whenOff, write: whenOff, keys: `sequence.snapshot-ordering:flag`},
 	{about: "files sorted by other columns than the key", read: whenOff, write: whenOff, keys: `pk-clustering-override:flag`},
 	{about: "deletion vectors", read: whenOff, write: whenOff, keys: `deletion-vectors.enabled:flag`},
 	{about: "data evolution", read: whenOff, write: whenOff, keys: `data-evolution.enabled:flag`},
@@ -51,8 +51,9 @@ var rules = []rule{
 		read: harmless.given("auto", "append-only"), write: harmless.given("auto", "append-only"), keys: `write-mode`},
 	{about: "access control by a catalog", scope: latestSchema, read: whenOff, write: whenOff, keys: `query-auth.enabled:flag`},
 	{about: "branches", scope: latestSchema, read: harmless.given("main", ""), write: harmless.given("main", ""), keys: `branch`},
-	{about: "fallback branches and chain tables", scope: latestSchema, read: whenOff, write: whenOff,
-		keys: `scan.fallback-branch scan.primary-branch scan.fallback-snapshot-branch scan.fallback-delta-branch chain-table.enabled:flag`},
+	{about: "fallback branches", scope: latestSchema, read: whenNone, write: whenNone,
+		keys: `scan.fallback-branch scan.primary-branch scan.fallback-snapshot-branch scan.fallback-delta-branch`},
+	{about: "chain tables", scope: latestSchema, read: whenOff, write: whenOff, keys: `chain-table.enabled:flag`},
 	{about: "scans pinned to a snapshot, a range or a bucket", scope: latestSchema, read: refused, write: refused,
 		keys: `scan.snapshot-id scan.tag-name scan.version scan.timestamp scan.timestamp-millis log.scan.timestamp-millis
 			scan.watermark scan.file-creation-time-millis scan.creation-time-millis scan.bucket
@@ -72,12 +73,12 @@ var rules = []rule{
 	{about: "column defaults", read: harmless, write: refused, keys: `fields.*.default-value`},
 	{about: "file formats by level", read: harmless, write: refused, keys: `file.format.per.level file.format.per.level.*`},
 	{about: "data files outside the table", read: harmless, write: harmless.given("none"), keys: `data-file.external-paths.strategy`},
-	{about: "indexes of a keyed table, which would fall behind", read: harmless, write: whenOff,
+	{about: "indexes of a keyed table, which would fall behind", read: harmless, write: whenNone,
 		keys: `pk-vector.index.columns pk-btree.index.columns pk-bitmap.index.columns pk-full-text.index.columns`},
 	{about: "Java's Iceberg view, which would fall behind", read: harmless, write: harmless.given("disabled"),
 		keys: `metadata.iceberg.storage`},
-	{about: "callbacks and metastore partitions, which a commit would skip", read: harmless, write: whenOff,
-		keys: `commit.callbacks metastore.partitioned-table:flag`},
+	{about: "callbacks, which a commit would skip", read: harmless, write: whenNone, keys: `commit.callbacks`},
+	{about: "partitions in a metastore, which a commit would skip", read: harmless, write: whenOff, keys: `metastore.partitioned-table:flag`},
 	{about: "strict commits", read: harmless, write: refused, keys: `commit.strict-mode.last-safe-snapshot`},
 
 	// Harmless.
@@ -92,7 +93,8 @@ var rules = []rule{
 			lookup-compact.max-interval:int record-level.expire-time:time record-level.time-field
 			sort-compaction.range-strategy=size|quantity sort-compaction.local-sample.magnification:int zorder.var-length-contribution:int
 			clustering.columns clustering.strategy clustering.incremental:flag clustering.history-partition.limit:int
-			clustering.history-partition.idle-to-full-sort:time clustering.incremental.optimize-write:flag clustering.incremental.mode
+			clustering.history-partition.idle-to-full-sort:time clustering.incremental.optimize-write:flag
+			clustering.incremental.mode=global-sort|local-sort
 			manifest-sort.enabled:flag manifest-sort.partition-field manifest-sort.max-rewrite-size:size`},
 	{about: "Expiry, automatic tags and partition upkeep, which are left to other writers", read: harmless, write: harmless,
 		keys: `snapshot.num-retained.min:count snapshot.num-retained.max:count snapshot.time-retained:time
@@ -104,9 +106,10 @@ var rules = []rule{
 			partition.timestamp-format.strict:flag partition.end-input-to-done:flag partition.mark-done-action partition.mark-done-action.*
 			partition.idle-time-to-report-statistic:time end-input.check-partition-expire:flag
 			tag.automatic-creation=none|process-time|watermark|batch tag.automatic-completion:flag tag.create-success-file:flag
-			tag.creation-period=daily|hourly|two-hours tag.creation-delay:time tag.creation-period-duration:time tag.period-formatter
+			tag.creation-period=daily|hourly|two-hours tag.creation-delay:time tag.creation-period-duration:time
+			tag.period-formatter=with_dashes|without_dashes|without_dashes_and_spaces
 			tag.num-retained-max:int tag.default-time-retained:time tag.time-expire-enabled:flag tag.batch.customized-name
-			tag.callbacks tag.callback.*.param metastore.tag-to-partition metastore.tag-to-partition.preview`},
+			tag.callbacks tag.callback.*.param metastore.tag-to-partition metastore.tag-to-partition.preview=none|process-time|watermark|batch`},
 	{about: "Details of files that change no row", read: harmless, write: harmless,
 		keys: `parquet.* orc.* avro.* file.compression.per.level file.compression.per.level.* file.suffix.include.compression:flag
 			target-file-row-num:count metadata.stats-keep-first-n-columns:int manifest.delete-file-drop-stats:flag
@@ -120,10 +123,12 @@ var rules = []rule{
 			spill-compression.zstd-level:int local-sort.max-num-file-handles:int local-merge-buffer-size:size local-kv-db.block-size:size
 			page-size:size cache-page-size:size file-reader-async-threshold:size file-operation.thread-num:int delete-file.thread-num:int
 			source.split.target-size:size source.split.open-file-cost:size scan.manifest.parallelism:int scan.max-splits-per-task:int
-			scan.parallelism:int scan.infer-parallelism:flag scan.plan-sort-partition:flag partition.sink-strategy lookup.* sink.*`},
+			scan.parallelism:int scan.infer-parallelism:flag scan.plan-sort-partition:flag
+			partition.sink-strategy=none|hash|partition_dynamic lookup.* sink.*`},
 	{about: "Streaming reads and other behaviour of other engines", read: harmless, write: harmless,
 		keys: `continuous.discovery-interval:time streaming.read.snapshot.delay:time streaming-read-overwrite:flag
-			streaming-read-append-overwrite:flag stream-scan-mode scan.bounded.watermark:long scan.ignore-corrupt-files:flag
+			streaming-read-append-overwrite:flag stream-scan-mode=none|compact-bucket-table|file-monitor
+			scan.bounded.watermark:long scan.ignore-corrupt-files:flag
 			scan.ignore-lost-files:flag scan.plan-auto-tag-for-read.time-retained:time consumer-id consumer.expiration-time:time
 			consumer.mode=exactly-once|at-least-once consumer.ignore-progress:flag consumer.changelog-only:flag
 			table-read.sequence-number.enabled:flag key-value.sequence_number.enabled:flag auto-create:flag
@@ -142,7 +147,8 @@ var rules = []rule{
 			data-evolution.compaction.* dynamic-bucket.* cross-partition-upsert.* postpone.*
 			data-file.external-paths data-file.external-paths.specific-fs data-file.external-paths.weights
 			chain-table.chain-partition-keys chain-table.streaming.* chain-table.split.* scan.fallback-branch.read-fail-fast:flag
-			incremental-between-scan-mode incremental-between-tag-to-snapshot:flag commit.callback.*.param metadata.iceberg.*
+			incremental-between-scan-mode=auto|delta|changelog|diff
+			incremental-between-tag-to-snapshot:flag commit.callback.*.param metadata.iceberg.*
 			variant.* blob.* blob-compaction.* blob-view.* blob-descriptor.* blob-as-descriptor:flag blob-write-null-on-missing-file:flag
 			blob-write-null-on-fetch-failure:flag vector-field vector.target-file-size:size vector-search.*
 			global-index.* scalar-index.* vector-index.* full-text-index.* format-table.* materialized-table.*`},

@@ -1,0 +1,84 @@
+package options
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/options.md")
+
+const manualHead = `# Table options
+
+Tarn uses the option keys of Apache Paimon.
+Give them when a table is made, as ~--option KEY=VALUE~ or in ~Definition.Options~.
+
+- An **honoured** option does what it does in Java Paimon 2.0.
+- A **harmless** one changes no row that Tarn reads or writes. It is stored for other engines.
+- A **refused** one would change results in a way that Tarn does not implement. The command names
+  it and exits with 5; the library returns ~ErrUnsupported~.
+
+A key that you give must be on this page, and a misspelt one gets a suggestion. Unknown keys that
+another engine stored are kept. Sizes are written as in Java (~128mb~), as are durations (~30s~, ~7d~).
+
+Defaults are Java's, with two exceptions. A new keyed table stores ~bucket=4~, doubled until the
+first load's largest partition has at most 1 GiB per bucket. A commit that loses a race retries
+without limit, waiting 2 to 250 ms, unless the ~commit.*~ options say otherwise.
+
+This page is generated: run ~go test ./internal/paimon/options -update~.
+`
+
+func code(words []string) string { return "`" + strings.Join(words, "`, `") + "`" }
+
+func (v verdict) describe() string {
+	only := slices.DeleteFunc(slices.Clone(v.only), func(value string) bool { return value == "" })
+	switch {
+	case len(only) > 0:
+		return "only " + code(only)
+	case v.only != nil:
+		return string(refused.support)
+	case v.except != "":
+		return fmt.Sprintf("%s, except `%s`", v.support, v.except)
+	}
+	return string(v.support)
+}
+
+func manual() string {
+	var honouredRows, refusedRows, harmlessLists string
+	for i := range rules {
+		r := &rules[i]
+		var names []string
+		for _, k := range knownKeys() {
+			if k.rule == r {
+				names = append(names, k.name)
+			}
+		}
+		row := fmt.Sprintf("| %s | %s | %s | %s |\n", code(names), r.about, r.read.describe(), r.write.describe())
+		switch {
+		case r.write.support == honoured.support:
+			honouredRows += row
+		case r.write.describe() == string(harmless.support):
+			harmlessLists += fmt.Sprintf("\n**%s.** %s\n", r.about, code(names))
+		default:
+			refusedRows += row
+		}
+	}
+	const header = "\n\n| Options | About | Reading | Writing |\n|---|---|---|---|\n"
+	return strings.ReplaceAll(manualHead, "~", "`") +
+		"\n## Honoured" + header + honouredRows + "\n## Refused" + header + refusedRows + "\n## Harmless\n" + harmlessLists
+}
+
+func TestManualIsCurrent(t *testing.T) {
+	const path = "../../../docs/options.md"
+	if *update {
+		if err := os.WriteFile(path, []byte(manual()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if stored, err := os.ReadFile(path); err != nil || string(stored) != manual() {
+		t.Errorf("docs/options.md is out of date (%v); run go test ./internal/paimon/options -update", err)
+	}
+}
