@@ -53,6 +53,9 @@ type Guess struct {
 	count, size     int64 // values, and the bytes of their text
 	doubt           *doubt
 
+	// Beside a value without quotes, "" is the empty string. Where all have them, it may be NULL.
+	emptyString, bare bool
+
 	elem    *Guess
 	members Columns
 	values  *Guess // stands for all members once there are too many
@@ -75,15 +78,17 @@ type Place struct {
 }
 
 // Field takes in a field of CSV.
-func (g *Guess) Field(s []byte, at *Place) {
+func (g *Guess) Field(s []byte, quoted bool, at *Place) {
 	g.count++
 	g.size += int64(len(s))
 	if g.seen&anyText != 0 {
 		return
 	}
 	if s = trim(s); len(s) == 0 {
+		g.emptyString = g.emptyString || quoted
 		return
 	}
+	g.bare = g.bare || !quoted
 	if g.seen&temporal == 0 && g.number(s, at) {
 		return
 	}
@@ -223,6 +228,7 @@ func (g *Guess) suspect(trait traits, value []byte, at *Place, cause error) {
 // Merge takes in all that a guess over later rows has seen.
 func (g *Guess) Merge(later *Guess) {
 	g.seen |= later.seen
+	g.emptyString, g.bare = g.emptyString || later.emptyString, g.bare || later.bare
 	g.whole, g.fraction = max(g.whole, later.whole), max(g.fraction, later.fraction)
 	g.count, g.size = g.count+later.count, g.size+later.size
 	if g.doubt == nil {

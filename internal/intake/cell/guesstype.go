@@ -7,9 +7,6 @@ import (
 	"github.com/tarnlake/tarn/internal/text"
 )
 
-// Blank reports whether every value was NULL or empty.
-func (g *Guess) Blank() bool { return g.seen == 0 }
-
 // Type returns the type that keeps every value seen, or an error if the user must say how to read
 // them. path names the column in that error.
 func (g *Guess) Type(path string) (types.Type, error) {
@@ -26,7 +23,7 @@ func (g *Guess) Type(path string) (types.Type, error) {
 	case seen&decimalComma != 0 && seen.only(decimalComma|eitherComma|integer),
 		seen&unsettledDate != 0 && seen.only(unsettledDate|temporal):
 		d := g.doubt
-		return types.Type{}, fmt.Errorf("%s, line %d: column %s: cannot tell how to read %s: %w (or keep it as STRING with --schema)",
+		return types.Type{}, fmt.Errorf("%s, line %d, column %s: cannot tell how to read %s: %w (or keep it as STRING with --schema)",
 			d.at.File, d.at.Line, Quote(path), d.value, d.cause)
 	}
 	return g.scalarType(), nil
@@ -46,6 +43,8 @@ func (g *Guess) rowType(path string) (types.Type, error) {
 
 func (g *Guess) scalarType() types.Type {
 	switch seen := g.seen; {
+	case g.emptyString && g.bare:
+		return types.String
 	case seen == boolean, seen == letterT|letterF, seen&boolean != 0 && seen.only(boolean|letterT|letterF):
 		return types.Type{Kind: types.Boolean} // f alone may well stand for something else
 	case seen == hexBytes:

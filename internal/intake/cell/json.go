@@ -140,10 +140,11 @@ func (m *Members) column(i, rows int) *Builder {
 	return m.columns[i]
 }
 
-// Finish returns the members that occurred.
+// Finish returns the members that occurred, and those that are NOT NULL so that the first row
+// without one can be blamed.
 func (m *Members) Finish(rows int) (names []string, columns []arrow.Array) {
 	for i, f := range m.fields {
-		if m.columns[i] != nil {
+		if m.columns[i] != nil || f.Type.NotNull {
 			names, columns = append(names, f.Name), append(columns, m.column(i, rows).Finish())
 		}
 	}

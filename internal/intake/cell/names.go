@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tarnlake/tarn/internal/suggest"
 )
 
 // MaxColumns is how many columns an input may have.
@@ -16,6 +18,7 @@ var ErrTooManyColumns = fmt.Errorf("more than %d columns", MaxColumns)
 
 // Names finds the column that a name in the input means. It is safe for goroutines.
 type Names struct {
+	all          []string
 	exact, loose map[string]int
 }
 
@@ -23,7 +26,7 @@ const ambiguous = -1
 
 // NewNames indexes the names of columns.
 func NewNames(names []string) *Names {
-	n := &Names{exact: map[string]int{}, loose: map[string]int{}}
+	n := &Names{all: names, exact: map[string]int{}, loose: map[string]int{}}
 	for i, name := range names {
 		n.exact[name] = i
 		if _, taken := n.loose[fold(name)]; taken {
@@ -49,12 +52,20 @@ func (n *Names) Find(name string) (int, error) {
 	}
 	switch i, ok := n.loose[fold(name)]; {
 	case !ok:
-		return -1, fmt.Errorf("%w %s", ErrUnknown, Quote(name))
+		return -1, fmt.Errorf("%w %s%s", ErrUnknown, Quote(name), n.hint(name))
 	case i == ambiguous:
 		return -1, fmt.Errorf("column %s could be several that differ only in case; spell it exactly", Quote(name))
 	default:
 		return i, nil
 	}
+}
+
+func (n *Names) hint(name string) string {
+	const longest = 200 // comparing takes the product of the lengths
+	if len(name) > longest {
+		return ""
+	}
+	return suggest.Hint(name, n.all)
 }
 
 // Quote returns a user's text, shortened and fit to be shown in a message.

@@ -1,0 +1,119 @@
+package intake
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+)
+
+const arrowFileMagic = "ARROW1"
+
+var errCutShort = errors.New("the file is cut short")
+
+// notEOF keeps an end in the middle of something from passing for the end of the rows.
+func notEOF(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCutShort
+	}
+	return err
+}
+
+// validated refuses arrays whose offsets point outside their buffers.
+func validated(rec arrow.RecordBatch) (arrow.RecordBatch, error) {
+	if err := array.ValidateRecordFull(rec); err != nil {
+		return nil, notEOF(err)
+	}
+	return rec, nil
+}
+
+type arrowFile struct {
+	reader *ipc.FileReader
+	bytes  int64
+	read   int
+}
+
+func openArrowFile(r countedAt) (binaryFile, error) {
+	reader, err := ipc.NewFileReader(r)
+	if err != nil {
+		return nil, fmt.Errorf("not a whole Arrow file: %w", err)
+	}
+	return &arrowFile{reader: reader, bytes: r.Size()}, nil
+}
+
+func (f *arrowFile) schema() *arrow.Schema { return f.reader.Schema() }
+func (f *arrowFile) size() int64           { return f.bytes }
+
+func (f *arrowFile) next() (arrow.RecordBatch, error) {
+	if f.read == f.reader.NumRecords() {
+		return nil, io.EOF
+	}
+	rec, err := f.reader.RecordBatchAt(f.read)
+	if err != nil {
+		return nil, notEOF(err)
+	}
+	f.read++
+	return validated(rec)
+}
+
+// arrowStream reads one stream, or several of one schema that were joined end to end.
+type arrowStream struct {
+	from   *bufio.Reader
+	reader *ipc.Reader
+	bytes  int64
+}
+
+func openArrowStream(from *bufio.Reader, bytes int64) (binaryFile, error) {
+	s := &arrowStream{from: from, bytes: bytes}
+	if err := s.start(); err != nil {
+		return nil, fmt.Errorf("not an Arrow file or stream: %w", notEOF(err))
+	}
+	return s, nil
+}
+
+func (s *arrowStream) start() (err error) {
+	s.reader, err = ipc.NewReaderFromMessageReader(wholeMessages{ipc.NewMessageReader(s.from), s.from})
+	return err
+}
+
+func (s *arrowStream) schema() *arrow.Schema { return s.reader.Schema() }
+func (s *arrowStream) size() int64           { return s.bytes }
+
+func (s *arrowStream) next() (arrow.RecordBatch, error) {
+	for !s.reader.Next() {
+		if err := s.reader.Err(); err != nil {
+			return nil, notEOF(err)
+		}
+		if _, err := s.from.Peek(1); err != nil {
+			return nil, err
+		}
+		schema := s.schema()
+		if s.start() != nil || !s.schema().Equal(schema) {
+			return nil, errors.New("the stream ends, and what follows is not another with the same schema")
+		}
+	}
+	rec := s.reader.RecordBatch()
+	rec.Retain()
+	return validated(rec)
+}
+
+// wholeMessages refuses a stream that ends inside a message, which the library takes for its end.
+type wholeMessages struct {
+	ipc.MessageReader
+	from *bufio.Reader
+}
+
+func (m wholeMessages) Message() (*ipc.Message, error) {
+	if _, err := m.from.Peek(1); err != nil {
+		return nil, err
+	}
+	message, err := m.MessageReader.Message()
+	if err != io.EOF { //nolint:errorlint // it is bare only for the marker that ends a stream
+		err = notEOF(err)
+	}
+	return message, err
+}

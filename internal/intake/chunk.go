@@ -1,0 +1,199 @@
+package intake
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tarnlake/tarn/internal/intake/cell"
+	"github.com/tarnlake/tarn/internal/intake/csvscan"
+)
+
+// maxRecordBytes keeps an unclosed quote from drawing a whole file into memory.
+const maxRecordBytes = 64 << 20
+
+// chunk is whole records of a text file.
+type chunk struct {
+	file  string
+	text  []byte
+	line  int // the number of its first line
+	lines int // no fewer than its records
+}
+
+// check refuses text that is not UTF-8.
+func (c chunk) check() error {
+	if utf8.Valid(c.text) {
+		return nil
+	}
+	at := 0
+	for {
+		r, size := utf8.DecodeRune(c.text[at:])
+		if r == utf8.RuneError && size == 1 {
+			break
+		}
+		at += size
+	}
+	const before = 20
+	around, _ := csvscan.CutLine(c.text[max(bytes.LastIndexAny(c.text[:at], "\r\n")+1, at-before):])
+	return badLine(c.file, c.line+csvscan.CountLines(c.text[:at]), fmt.Errorf(
+		"%s is not UTF-8; name the file's encoding, as in --encoding windows-1252", cell.Quote(around)))
+}
+
+// textFile cuts a file into chunks.
+type textFile struct {
+	*content
+	name       string
+	decoded    io.Reader
+	chunkBytes int
+	delimiter  byte // 0 while every line is a record
+
+	pending []byte // read, and not yet handed out
+	line    int    // the number of pending's first line
+	ended   bool
+}
+
+// openText returns a file that stands after the lines to skip.
+func (in *Input) openText(ctx context.Context, s *source) (*textFile, error) {
+	c, err := s.open(ctx, in.advance)
+	if err != nil {
+		return nil, err
+	}
+	t := &textFile{content: c, name: s.name, chunkBytes: in.chunkBytes, line: 1}
+	t.decoded = transform.NewReader(c, unicode.BOMOverride(in.encoding.NewDecoder()))
+	for t.line <= in.opts.SkipLines {
+		lines, err := t.peek()
+		if err != nil {
+			c.close()
+			return nil, err
+		} else if len(lines) == 0 {
+			break
+		}
+		t.skipLine()
+	}
+	return t, nil
+}
+
+// fill reads at least a chunk more, and doubles what is pending so that a long record is not
+// scanned again and again.
+func (t *textFile) fill() error {
+	have := len(t.pending)
+	if have >= maxRecordBytes {
+		cause := fmt.Errorf("the row is longer than %d MiB", maxRecordBytes>>20)
+		if t.delimiter != 0 {
+			cause = fmt.Errorf("%w; is a quote opened and never closed?", cause)
+		}
+		return badLine(t.name, t.line, cause)
+	}
+	buffer := make([]byte, min(max(t.chunkBytes, 2*have), maxRecordBytes))
+	copy(buffer, t.pending)
+	for have < len(buffer) && !t.ended {
+		n, err := t.decoded.Read(buffer[have:])
+		if have, t.ended = have+n, err == io.EOF; err != nil && !t.ended {
+			return badFile(t.name, err)
+		}
+	}
+	if t.pending = buffer[:have]; t.ended {
+		t.pending = trimEnd(t.pending)
+	}
+	return nil
+}
+
+// trimEnd drops the blank lines at the end of a file, and the Ctrl-Z that DOS put after them.
+func trimEnd(text []byte) []byte {
+	if n := len(text) - 1; n > 0 && text[n] == 0x1a && csvscan.BreakLen(text[n-1:]) > 0 {
+		text = text[:n]
+	}
+	return bytes.TrimRight(text, "\r\n")
+}
+
+// whole returns the length of the records that text is sure to hold in full.
+func (t *textFile) whole(text []byte) int {
+	if t.delimiter == 0 {
+		return csvscan.WholeLines(text)
+	}
+	return csvscan.WholeRecords(text, t.delimiter)
+}
+
+// peek returns the next whole records, or nothing at the end of the file.
+func (t *textFile) peek() ([]byte, error) {
+	for !t.ended {
+		// Blank lines wait for the text after them, since those that end the file are not rows.
+		if n := len(bytes.TrimRight(t.pending[:t.whole(t.pending)], "\r\n")); n > 0 {
+			return t.pending[:n+csvscan.BreakLen(t.pending[n:])], nil
+		}
+		if err := t.fill(); err != nil {
+			return nil, err
+		}
+	}
+	return t.pending, nil
+}
+
+// take hands out the first n bytes that peek returned.
+func (t *textFile) take(n int) chunk {
+	breaks := csvscan.CountLines(t.pending[:n])
+	c := chunk{file: t.name, text: t.pending[:n], line: t.line, lines: breaks + 1}
+	t.pending, t.line = t.pending[n:], t.line+breaks
+	return c
+}
+
+func (t *textFile) skipLine() {
+	_, rest := csvscan.CutLine(t.pending)
+	t.take(len(t.pending) - len(rest))
+}
+
+// submitChunks submits parse for the rest of the file. A row takes rowBytes once parsed however
+// short its line is, so chunks of short lines are made smaller.
+func submitChunks[T any](t *textFile, rowBytes int, submit submitter[T], parse func(chunk) (T, error)) error {
+	maxLines := max(2*t.chunkBytes/max(rowBytes, 1), 2)
+	for {
+		records, err := t.peek()
+		if err != nil || len(records) == 0 {
+			return err
+		}
+		for n := len(records); len(records) > 0; records = records[n:] {
+			n = t.fit(records, n, maxLines)
+			c := t.take(n)
+			err := submit(max(n, c.lines*rowBytes/2), func() (result T, err error) {
+				if err := c.check(); err != nil {
+					return result, err
+				}
+				return parse(c)
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// fit returns the length of the first records that have about maxLines lines at most. It starts
+// from the length that fitted last.
+func (t *textFile) fit(records []byte, last, maxLines int) int {
+	n := len(records)
+	if n > 2*last {
+		n = t.wholeNear(records, 2*last)
+	}
+	for n > maxLines && csvscan.CountLines(records[:n]) > maxLines {
+		shorter := t.whole(records[:n/2])
+		if shorter == 0 {
+			return t.wholeNear(records[:n], n/2)
+		}
+		n = shorter
+	}
+	return n
+}
+
+// wholeNear returns the length of the records within limit, raising it until there is one.
+func (t *textFile) wholeNear(records []byte, limit int) int {
+	for ; limit < len(records); limit += limit/8 + 1 {
+		if n := t.whole(records[:limit]); n > 0 {
+			return n
+		}
+	}
+	return len(records)
+}

@@ -1,0 +1,191 @@
+package intake
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarnlake/tarn/internal/intake/cell"
+	"github.com/tarnlake/tarn/internal/intake/csvscan"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+// eachRow calls visit with the line and the fields of each row in c. Every named column has a field.
+func (h *header) eachRow(c chunk, visit func(line int, fields []csvscan.Field) error) error {
+	var unnamed []int
+	for i := range max(h.width, len(h.names)) {
+		if i >= len(h.names) || h.names[i] == "" {
+			unnamed = append(unnamed, i)
+		}
+	}
+	for scanner := csvscan.New(c.text, h.delimiter, cell.MaxColumns); scanner.More(); {
+		line := c.line + scanner.Line()
+		fields, err := scanner.Next()
+		if err != nil {
+			return badLine(c.file, c.line+scanner.Line(), err)
+		}
+		if len(fields) != h.width && len(fields) != len(h.names) {
+			if allBlank(fields) {
+				continue
+			}
+			return badLine(c.file, line, h.wrongWidth(len(fields)))
+		}
+		for _, i := range unnamed {
+			if i < len(fields) && len(bytes.TrimSpace(fields[i].Text)) > 0 {
+				return badLine(c.file, line, h.strayValue(fields, i))
+			}
+		}
+		if err := visit(line, fields); err != nil {
+			return badLine(c.file, line, err)
+		}
+	}
+	return nil
+}
+
+func (h *header) wrongWidth(fields int) error {
+	cause := fmt.Sprintf("the header on line %d has %s, but this row has %d", h.line, countFields(len(h.names)), fields)
+	switch {
+	case len(h.names) == 1:
+		return fmt.Errorf("%s; %s, and if a value holds %q, put it in double quotes", cause, skipHint, h.delimiter)
+	case fields > len(h.names):
+		return fmt.Errorf("%s; a value that holds %q must be in double quotes", cause, h.delimiter)
+	}
+	return errors.New(cause)
+}
+
+func countFields(n int) string {
+	if n == 1 {
+		return "1 field"
+	}
+	return fmt.Sprintf("%d fields", n)
+}
+
+func (h *header) strayValue(fields []csvscan.Field, i int) error {
+	if i >= len(h.names) {
+		return h.wrongWidth(len(fields))
+	}
+	return fmt.Errorf("field %d holds %s, but has no name in the header on line %d; name it or, %s",
+		i+1, cell.Quote(fields[i].Text), h.line, skipHint)
+}
+
+func (in *Input) readCSV(ctx context.Context, s *source, to *target, submit submitter[Batch]) error {
+	t, h, err := in.openCSV(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer t.close()
+	matched, err := to.match(h.names)
+	if err != nil {
+		known := func(name string) bool { _, err := to.names.Find(name); return err == nil }
+		if !slices.ContainsFunc(h.names, known) {
+			err = fmt.Errorf("%w (this line names none of the table's columns; %s)", err, skipHint)
+		}
+		return badLine(s.name, h.line, err)
+	}
+	p := csvParser{header: h, style: in.style, skipEmpty: to.required && len(h.names) > 1}
+	for at, i := range matched {
+		if i >= 0 {
+			p.fields, p.positions = append(p.fields, to.fields[i]), append(p.positions, at)
+		}
+	}
+	return submitChunks(t, rowBytes(p.fields), submit, p.parse)
+}
+
+// csvParser turns the chunks of one file into batches. It is safe for goroutines.
+type csvParser struct {
+	*header
+	style     cell.Style
+	fields    []types.Field
+	positions []int // of each field in a row
+	// skipEmpty says that the table cannot hold a row of NULL, so a line of nothing but delimiters
+	// must be a spreadsheet's empty row.
+	skipEmpty bool
+}
+
+func (p *csvParser) parse(c chunk) (Batch, error) {
+	b := Batch{file: c.file, first: int64(c.line), lines: make([]int32, 0, c.lines)}
+	builders := make([]*cell.Builder, len(p.fields))
+	for i, f := range p.fields {
+		builders[i] = cell.NewBuilder(f.Type, p.style, c.lines)
+	}
+	err := p.eachRow(c, func(line int, fields []csvscan.Field) error {
+		if len(fields[0].Text) == 0 && len(fields) > 1 && allBlank(fields) {
+			if p.skipEmpty {
+				return nil
+			} else if b.emptyRow == 0 {
+				b.emptyRow = line
+			}
+		}
+		for i, at := range p.positions {
+			if err := builders[i].Field(fields[at].Text, fields[at].Quoted); err != nil {
+				if p.repeatedBy(fields) {
+					return errHeaderAgain
+				}
+				return cell.Within(p.fields[i].Name, err)
+			}
+		}
+		b.lines = append(b.lines, int32(line-c.line))
+		return nil
+	})
+	if err != nil {
+		return Batch{}, err
+	}
+	columns := make([]arrow.Array, len(builders))
+	for i, builder := range builders {
+		columns[i] = builder.Finish()
+	}
+	b.Record = newRecord(types.Names(p.fields), columns, len(b.lines))
+	return b, nil
+}
+
+var errHeaderAgain = errors.New("this line repeats the header; remove it, or load the files that were joined side by side")
+
+func (in *Input) guessCSV(ctx context.Context, s *source, submit submitter[finding]) error {
+	t, h, err := in.openCSV(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer t.close()
+	if h.maybeSpan != 0 {
+		return badLine(s.name, h.line, fmt.Errorf("the header has no %q, but the rows do; %s, and if there is one column, --delimiter %q",
+			h.maybeSpan, skipHint, h.delimiter))
+	}
+	if err := checkDistinct(h.names); err != nil {
+		return badLine(s.name, h.line, err)
+	}
+	guess := func(c chunk) (finding, error) { return h.guess(c, in.style) }
+	// A file without rows still has columns.
+	if err := submit(0, func() (finding, error) { return guess(chunk{}) }); err != nil {
+		return err
+	}
+	return submitChunks(t, 0, submit, guess)
+}
+
+func (h *header) guess(c chunk, style cell.Style) (finding, error) {
+	var (
+		found     = finding{guesses: new(cell.Columns)}
+		positions []int
+	)
+	for at, name := range h.names {
+		if name != "" {
+			found.guesses.Named([]byte(name))
+			positions = append(positions, at)
+		}
+	}
+	guesses := found.guesses.Guesses
+	place := cell.Place{File: c.file, Style: style, Commas: h.delimiter == ','}
+	return found, h.eachRow(c, func(line int, fields []csvscan.Field) error {
+		if h.repeatedBy(fields) {
+			return errHeaderAgain
+		}
+		place.Line = line
+		for i, at := range positions {
+			guesses[i].Field(fields[at].Text, fields[at].Quoted, &place)
+		}
+		return nil
+	})
+}
