@@ -66,7 +66,7 @@ func checkWritable(s *meta.Schema, o *options.Options) error {
 	}
 	for _, f := range s.PartitionFields() {
 		if s.Keyed() && !slices.Contains(s.PrimaryKeys, f.Name) {
-			return errs.New(errs.Unsupported, "cross-partition upsert is not supported: the key lacks the partition column %q", f.Name)
+			return errs.New(errs.Unsupported, "cross-partition upsert is not supported: the key must include the partition column %q", f.Name)
 		}
 		if err := meta.CheckPartitionType(f.Type, o); err != nil {
 			return errs.New(errs.Unsupported, "partition column %q: %w", f.Name, err)

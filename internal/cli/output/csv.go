@@ -15,10 +15,19 @@ import (
 type csvSpecial [256]bool
 
 // newCSVWriter writes RFC 4180, in which NULL is an empty field and the empty string is "".
-func newCSVWriter(w io.Writer, fields []types.Field, delimiter byte) Writer {
+func newCSVWriter(w io.Writer, format Format, fields []types.Field, escapeFormulas bool) Writer {
+	delimiter := byte(',')
+	if format == TSV {
+		delimiter = '\t'
+	}
 	special := &csvSpecial{'"': true, '\r': true, '\n': true}
 	special[delimiter] = true
-	l := &lineWriter{w: w, fields: fields, before: make([]string, len(fields)), end: "\n", cell: special.cell}
+	text, quotedText := special.appendField, appendCSVQuoted
+	if escapeFormulas {
+		text, quotedText = defusing(text), defusing(quotedText)
+	}
+	l := &lineWriter{w: w, fields: fields, before: make([]string, len(fields)), end: "\n"}
+	l.cell = func(t types.Type, a arrow.Array) cell { return special.cell(t, a, text) }
 	for i, f := range fields {
 		if i > 0 {
 			l.before[i] = string(rune(delimiter))
@@ -26,19 +35,29 @@ func newCSVWriter(w io.Writer, fields []types.Field, delimiter byte) Writer {
 		l.header = append(l.header, l.before[i]...)
 		// Readers guess the delimiter and the encoding from the header, so it must not mislead them.
 		if strings.ContainsAny(f.Name, ",;|\t\uFEFF") {
-			l.header = appendCSVQuoted(l.header, []byte(f.Name))
+			l.header = quotedText(l.header, []byte(f.Name))
 		} else {
-			l.header = special.appendField(l.header, []byte(f.Name))
+			l.header = text(l.header, []byte(f.Name))
 		}
 	}
 	l.header = append(l.header, '\n')
 	return l
 }
 
-func (s *csvSpecial) cell(t types.Type, a arrow.Array) cell {
+// defusing puts an apostrophe before text that a spreadsheet would run as a formula.
+func defusing(write func(dst, field []byte) []byte) func(dst, field []byte) []byte {
+	return func(dst, field []byte) []byte {
+		if start := bytes.TrimLeft(field, " \t\r\n"); len(start) > 0 && strings.IndexByte("=+-@", start[0]) >= 0 {
+			field = append([]byte{'\''}, field...)
+		}
+		return write(dst, field)
+	}
+}
+
+func (s *csvSpecial) cell(t types.Type, a arrow.Array, text func(dst, field []byte) []byte) cell {
 	switch {
 	case t.IsText():
-		return orNull(a, "", stringCell(a.(*array.String), s.appendField))
+		return orNull(a, "", stringCell(a.(*array.String), text))
 	case t.Scalar():
 		return orNull(a, "", plainCell(t, a))
 	default:

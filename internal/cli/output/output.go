@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -62,10 +63,8 @@ type Writer interface {
 // NewWriter returns a Writer of the given format.
 func NewWriter(w io.Writer, f Format, fields []types.Field) (Writer, error) {
 	switch f {
-	case CSV:
-		return newCSVWriter(w, fields, ','), nil
-	case TSV:
-		return newCSVWriter(w, fields, '\t'), nil
+	case CSV, TSV:
+		return newCSVWriter(w, f, fields, false), nil
 	case JSONL:
 		return newJSONWriter(w, fields), nil
 	case Parquet:
@@ -75,4 +74,12 @@ func NewWriter(w io.Writer, f Format, fields []types.Field) (Writer, error) {
 	default:
 		return newTableWriter(w, fields), nil
 	}
+}
+
+// NewSheetWriter is NewWriter for CSV or TSV in which no text is a formula to a spreadsheet.
+func NewSheetWriter(w io.Writer, f Format, fields []types.Field) (Writer, error) {
+	if f != CSV && f != TSV {
+		return nil, errs.New(errs.Invalid, "formulas can be escaped only in csv and tsv, not in %s", f)
+	}
+	return newCSVWriter(w, f, fields, true), nil
 }
