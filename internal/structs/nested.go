@@ -15,7 +15,10 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-var errTooLarge = errors.New("the values are too large to write together; write fewer rows at a time")
+var (
+	errTooLarge    = errors.New("the values are too large to write together; write fewer rows at a time")
+	errRepeatedKey = errors.New("a key comes twice, which a Go map cannot hold")
+)
 
 // sliceHeader is the layout of every slice.
 type sliceHeader struct {
@@ -189,6 +192,9 @@ func (m *mapping) decode(a arrow.Array, at []unsafe.Pointer) error {
 		entries := reflect.MakeMapWithSize(m.goType, int(offsets[i+1]-offsets[i]))
 		for j := int(offsets[i]); j < int(offsets[i+1]); j++ {
 			entries.SetMapIndex(keys.Index(j), values.Index(j))
+		}
+		if n := int(offsets[i+1] - offsets[i]); entries.Len() < n {
+			return conform.NewValueError(i, fmt.Sprint(n, " entries"), errRepeatedKey)
 		}
 		m.at(p).Set(entries)
 	}

@@ -95,6 +95,9 @@ func (p *Plan[T]) Encode(rows []T) (arrow.RecordBatch, error) {
 // Decode returns the rows of a batch of the plan's Fields. They share no memory with the batch.
 func (p *Plan[T]) Decode(b column.Batch) ([]T, error) {
 	rows := make([]T, b.Rows)
+	if b.Rows == 0 { // an empty array may have no offsets at all
+		return rows, nil
+	}
 	err := decodeMembers(p.columns, addressesOf(rows), func(i int) arrow.Array { return b.Columns[i] }, conform.InColumn)
 	if err != nil {
 		return nil, err
