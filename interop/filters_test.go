@@ -50,6 +50,18 @@ func TestFiltersOnEveryScalar(t *testing.T) {
 	})
 }
 
+// Java rounds a cut maximum up from U+D7FF to a lone surrogate, which it stores as "?": a bound
+// below the value.
+func TestMaximumCutBeforeSurrogates(t *testing.T) {
+	t.Parallel()
+	rows := numbered("fifteen letters\ud7ffx")
+	table, q := Table{Columns: "id INT, v STRING"}, where("v", "=", rows[0][1])
+	byTarn, byJava := create(t, ours, table, Commit{Rows: rows}), create(t, java, table, Commit{Rows: rows})
+	expect(t, byTarn, q, rows, java, python, ours)
+	expect(t, byJava, q, nil, java)
+	expect(t, byJava, q, rows, ours)
+}
+
 // twins are two tables with the same history.
 type twins struct{ byTarn, byJava Table }
 
@@ -119,10 +131,9 @@ func TestPruning(t *testing.T) {
 				t.Errorf("Java reads %d files, want at most %d", got, test.files)
 			}
 			expect(t, tables.byTarn, test.query, test.want, python)
-			splits, err := python.Plan(t.Context(), tables.byTarn, test.query)
-			check(t, err)
-			if test.files == 0 && len(splits) > 0 {
-				t.Errorf("pypaimon reads %d splits, want none", len(splits))
+			got, best := plannedBy(t, python, tables.byTarn, test.query), plannedBy(t, python, tables.byJava, test.query)
+			if len(got) > len(best) {
+				t.Errorf("pypaimon reads %d of Tarn's files, but only %d of Java's", len(got), len(best))
 			}
 		})
 	}

@@ -9,7 +9,8 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-var keyFaults = map[string]pythonFaults{}
+// pypaimon takes -0.0 and 0.0 for one key. Only as DOUBLE do they share a bucket here.
+var keyFaults = map[string]pythonFaults{"DOUBLE": {write: wrongRows}}
 
 // keyRows returns rows (k, version) with distinct values of k, edge values among them, out of order.
 func keyRows(t types.Type) []Row {

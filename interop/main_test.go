@@ -108,53 +108,17 @@ func where(column, op string, values ...any) Query {
 }
 
 // planned returns the files that Java would read.
-func planned(t *testing.T, table Table, q Query) (files []File) {
+func planned(t *testing.T, table Table, q Query) []File {
 	t.Helper()
-	splits, err := java.Plan(t.Context(), table, q)
+	return plannedBy(t, java, table, q)
+}
+
+func plannedBy(t *testing.T, peer *Peer, table Table, q Query) (files []File) {
+	t.Helper()
+	splits, err := peer.Plan(t.Context(), table, q)
 	check(t, err)
 	for _, split := range splits {
 		files = append(files, split.Files...)
 	}
 	return files
-}
-
-// pythonFaults says why pypaimon cannot take part in an exchange. Empty reasons mean that it can.
-type pythonFaults struct{ read, write string }
-
-// exchange has each engine write the same table, then each peer read Tarn's and Tarn read theirs.
-// A fault of pypaimon is excused only when it shows against Java as well, with no Tarn involved.
-func exchange(t *testing.T, table Table, commits []Commit, want []Row, faults pythonFaults) (byTarn, byJava Table) {
-	t.Helper()
-	byJava = create(t, java, table, commits...)
-	expect(t, byJava, Query{}, want, java, ours)
-	byTarn = create(t, ours, table, commits...)
-	expect(t, byTarn, Query{}, want, java, ours)
-
-	if faults.read == "" {
-		expect(t, byJava, Query{}, want, python)
-		expect(t, byTarn, Query{}, want, python)
-	} else {
-		excuse(t, "read Java's table", faults.read, compare(t.Context(), python, byJava, Query{}, want))
-	}
-
-	byPython, err := tryCreate(t, python, table, commits...)
-	if faults.write == "" {
-		check(t, err)
-		expect(t, byPython, Query{}, want, java, ours)
-		return byTarn, byJava
-	}
-	if err == nil {
-		err = compare(t.Context(), java, byPython, Query{}, want)
-	}
-	excuse(t, "write a table for Java", faults.write, err)
-	return byTarn, byJava
-}
-
-func excuse(t *testing.T, action, reason string, failure error) {
-	t.Helper()
-	if failure == nil {
-		t.Errorf("pypaimon can %s, so this excuse no longer holds: %s", action, reason)
-		return
-	}
-	t.Logf("pypaimon cannot %s either: %s (%.120q)", action, reason, failure)
 }

@@ -1,11 +1,14 @@
 package interop
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
+	"unicode/utf8"
 
+	"github.com/tarnlake/tarn"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -29,7 +32,13 @@ func numbered(values ...any) (rows []Row) {
 	return rows
 }
 
-func partitionFaults(typ types.Type, legacy bool) pythonFaults {
+func partitionFaults(typ types.Type) pythonFaults {
+	switch {
+	case typ.Kind == types.Float, typ.Kind == types.Double, typ.IsBytes():
+		return pythonFaults{read: missingFile, write: missingFile}
+	case (typ.Kind == types.Timestamp || typ.Kind == types.TimestampLTZ) && typ.Precision > 6:
+		return pythonFaults{read: missingFile, write: wrongRows}
+	}
 	return pythonFaults{}
 }
 
@@ -38,17 +47,55 @@ func TestEveryScalarAsPartition(t *testing.T) {
 	t.Parallel()
 	eachNaming(t, func(t *testing.T, legacy bool) {
 		eachType(t, scalarTypes, func(t *testing.T, sql string, typ types.Type) {
-			rows := numbered(newGenerator().samples(typ, 0)...)
-			byTarn, byJava := exchange(t, partitioned(sql, legacy), []Commit{{Rows: rows}}, rows, partitionFaults(typ, legacy))
-			expectSamePlacement(t, byTarn, byJava)
-			expect(t, byTarn, where("p", "IS NULL"), rows[:1], java)
-			for _, row := range rows[1:] {
-				q := where("p", "=", row[1])
-				expect(t, byTarn, q, []Row{row}, java)
-				expect(t, byJava, q, []Row{row}, ours)
+			table, values := partitioned(sql, legacy), newGenerator().samples(typ, 0)
+			if typ.IsBytes() {
+				values = slices.DeleteFunc(values, func(v any) bool { return v != nil && !utf8.Valid(hexBytes(v.(string))) })
+			}
+			rows := numbered(values...)
+			switch {
+			case typ.IsBytes() && legacy:
+				// Java names the directory after the address of the byte array, and cannot find it again.
+				byJava := expectRefused(t, table, rows)
+				expectFault(t, "Java reading its own table", compare(t.Context(), java, byJava, Query{}, rows), missingFile)
+			case typ.Kind == types.TimestampLTZ && !legacy:
+				// The directory depends on the time zone of the JVM that wrote it.
+				expectRefused(t, table, rows)
+			default:
+				sharePartitions(t, table, rows, partitionFaults(typ))
 			}
 		})
 	})
+}
+
+// sharePartitions takes rows with a partition each, of which the first is NULL.
+func sharePartitions(t *testing.T, table Table, rows []Row, faults pythonFaults) {
+	byTarn, byJava := exchange(t, table, []Commit{{Rows: rows}}, rows, faults)
+	expectSamePlacement(t, byTarn, byJava)
+	expect(t, byTarn, where("p", "IS NULL"), rows[:1], java)
+	for _, row := range rows[1:] {
+		q := where("p", "=", row[1])
+		expect(t, byTarn, q, []Row{row}, java)
+		expect(t, byJava, q, []Row{row}, ours)
+	}
+}
+
+// expectRefused checks that Tarn neither writes such a table nor reads Java's, which it returns.
+func expectRefused(t *testing.T, table Table, rows []Row) Table {
+	t.Helper()
+	byJava := create(t, java, table, Commit{Rows: rows})
+	_, writing := tryCreate(t, ours, table, Commit{Rows: rows})
+	_, reading := ours.Read(t.Context(), byJava, Query{})
+	for _, err := range []error{writing, reading} {
+		if !errors.Is(err, tarn.ErrUnsupported) {
+			t.Errorf("got %v, want it refused as unsupported", err)
+		}
+	}
+	return byJava
+}
+
+func TestBinaryPartitionThatIsNotText(t *testing.T) {
+	t.Parallel()
+	expectRefused(t, partitioned("BYTES", false), numbered("80ff"))
 }
 
 // Other implementations have spelled these directories differently from Java, and lost the files.
@@ -63,7 +110,7 @@ func TestDateAndTimeDirectories(t *testing.T) {
 	eachNaming(t, func(t *testing.T, legacy bool) {
 		eachType(t, []string{"DATE", "TIMESTAMP(3)"}, func(t *testing.T, sql string, typ types.Type) {
 			rows := numbered(values[sql]...)
-			byTarn, byJava := exchange(t, partitioned(sql, legacy), []Commit{{Rows: rows}}, rows, partitionFaults(typ, legacy))
+			byTarn, byJava := exchange(t, partitioned(sql, legacy), []Commit{{Rows: rows}}, rows, pythonFaults{})
 			for _, table := range []Table{byTarn, byJava} {
 				got := mapped(planned(t, table, Query{}), func(f File) string { return filepath.Base(filepath.Dir(filepath.Dir(f.Path))) })
 				slices.Sort(got)

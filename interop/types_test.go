@@ -12,7 +12,13 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-var typeFaults = map[string]pythonFaults{}
+var typeFaults = map[string]pythonFaults{
+	"MULTISET<STRING>":         {read: "Unsupported data type", write: "Unsupported data type"},
+	"VECTOR<FLOAT NOT NULL,3>": {write: "non-zero length null components"},
+}
+
+// pypaimon cuts these to microseconds when it merges files.
+var nanosecondTypes = []string{"TIMESTAMP(7)", "TIMESTAMP(9)", "TIMESTAMP_LTZ(9)", "ARRAY<TIMESTAMP(9)>"}
 
 // layouts returns an append table and a keyed one, both with partitions, over the columns
 // id, part and those given.
@@ -41,7 +47,11 @@ func TestEveryType(t *testing.T) {
 			commits[i/2%2].Rows = append(commits[i/2%2].Rows, row)
 		}
 		for name, table := range layouts("v " + sql) {
-			t.Run(name, func(t *testing.T) { exchange(t, table, commits[:], rows, typeFaults[sql]) })
+			faults := typeFaults[sql]
+			if table.Key != nil && slices.Contains(nanosecondTypes, sql) {
+				faults.read = wrongRows
+			}
+			t.Run(name, func(t *testing.T) { exchange(t, table, commits[:], rows, faults) })
 		}
 	})
 }

@@ -104,7 +104,7 @@ func span(t types.Type) (low, high, step *big.Int) {
 func textLadder(t types.Type) []string {
 	values := []string{
 		"", " ", "007", "NA", "a", "a/b=c%d:e", "abcdefg", "abcdefgh", "line\nbreak", "Zürich", "é", "日本語", "\uffee", "😀",
-		"sixteen letters.", "sixteen letters.a", "sixteen letters.b", "fifteen letters\ud7ffx", "fifteen letters\U0010ffffx",
+		"sixteen letters.", "sixteen letters.a", "sixteen letters.b", "fifteen letters\U0010ffffx",
 		strings.Repeat("é", 17), strings.Repeat("語", 20), strings.Repeat("😀", 17), strings.Repeat("\U0010ffff", 17),
 		strings.Repeat("k", 130) + "1", strings.Repeat("k", 130) + "2",
 	}

@@ -8,6 +8,9 @@ import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.ObjectMap
 
 /** Answers one JSON request a line with one JSON reply a line, until its input ends. */
 public final class Driver {
+    // Opening a catalog takes longer than most requests.
+    private static final Map<String, Catalog> CATALOGS = new HashMap<>();
+
     private Driver() {}
 
     public static void main(String[] args) throws IOException {
@@ -22,12 +25,17 @@ public final class Driver {
         }
     }
 
-    private static Map<String, Object> answer(JsonNode request) {
+    private static Catalog open(String warehouse) {
         Options options = new Options();
-        options.set("warehouse", request.path("warehouse").asText());
+        options.set("warehouse", warehouse);
         // Other engines change the tables between requests.
         options.set("cache-enabled", "false");
-        try (Catalog catalog = CatalogFactory.createCatalog(CatalogContext.create(options))) {
+        return CatalogFactory.createCatalog(CatalogContext.create(options));
+    }
+
+    private static Map<String, Object> answer(JsonNode request) {
+        try {
+            Catalog catalog = CATALOGS.computeIfAbsent(request.path("warehouse").asText(), Driver::open);
             Identifier table = Identifier.fromString(request.path("table").asText());
             Operations operations = new Operations(catalog, table, request.path("args"));
             return Collections.singletonMap("result", operations.run(request.path("op").asText()));
