@@ -1,0 +1,100 @@
+// Package read turns splits into batches: it merges the versions of each key, brings old files to
+// the wanted schema, and filters and projects exactly.
+package read
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"runtime"
+
+	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/expr"
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+// Request says which rows and columns are wanted.
+type Request struct {
+	Schema *meta.Schema // rows are read as of this schema
+	// Columns are top-level fields of Schema, in output order. A keyed table also has
+	// meta.SequenceField and meta.KindField.
+	Columns []types.Field
+	Filter  *expr.Predicate // bound to Schema's fields; nil for all rows
+	Limit   int64           // negative for none
+	// KeepRetractions returns the winning version of a key even if that removes the key.
+	KeepRetractions bool
+
+	Memory  int64
+	TempDir string
+}
+
+const (
+	defaultMemory   = 512 << 20
+	memoryPerWorker = 64 << 20
+	// A limit this low is usually met by the first batch, so reading ahead would be wasted.
+	lowLimit = 10_000
+)
+
+// budget shares out a request's memory.
+type budget struct {
+	workers int
+	ahead   int64 // batches that wait for the caller
+	merge   int64 // the open runs of one worker
+	batch   int64
+}
+
+func (r Request) budget() budget {
+	memory := cmp.Or(r.Memory, defaultMemory)
+	b := budget{
+		workers: int(min(max(memory/memoryPerWorker, 1), int64(runtime.GOMAXPROCS(0)))),
+		ahead:   memory / 4,
+		batch:   min(max(memory/256, 64<<10), 4<<20),
+	}
+	if r.Limit >= 0 && r.Limit <= lowLimit {
+		b.workers, b.ahead = 1, 0
+	}
+	b.merge = memory * 3 / 4 / int64(b.workers)
+	return b
+}
+
+// Batches yields the rows of the splits in the splits' order, and by key within each. No batch is
+// empty, and each is the caller's to keep.
+func Batches(ctx context.Context, v *gate.View, splits iter.Seq2[plan.Split, error], req Request) iter.Seq2[column.Batch, error] {
+	return func(yield func(column.Batch, error) bool) {
+		left := req.Limit
+		if left == 0 {
+			return
+		}
+		r := &reader{view: v, Request: req, budget: req.budget()}
+		for batch, err := range inOrder(ctx, r.tasks(splits), r.budget) {
+			if err != nil {
+				yield(column.Batch{}, err)
+				return
+			}
+			if left > 0 {
+				batch = batch.Slice(0, int(min(left, int64(batch.Rows))))
+				left -= int64(batch.Rows)
+			}
+			if !yield(batch, nil) || left == 0 {
+				return
+			}
+		}
+	}
+}
+
+// Count returns the number of rows that Batches would yield. It opens only the files that must be
+// merged or filtered.
+func Count(ctx context.Context, v *gate.View, splits iter.Seq2[plan.Split, error], req Request) (int64, error) {
+	req.Columns = nil
+	var rows int64
+	for batch, err := range Batches(ctx, v, splits, req) {
+		if err != nil {
+			return 0, err
+		}
+		rows += int64(batch.Rows)
+	}
+	return rows, nil
+}

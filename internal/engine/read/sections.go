@@ -1,0 +1,86 @@
+package read
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/binrow"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+type keyedFile struct {
+	*manifest.File
+	keys binrow.Range
+}
+
+// sortedRun is files whose keys do not overlap, in key order.
+type sortedRun []keyedFile
+
+// section is sorted runs, oldest first, that share no key with any other section.
+type section []sortedRun
+
+// sections divides a bucket's files, in key order.
+func sections(key []types.Field, files []*manifest.File) ([]section, error) {
+	sorted := make([]keyedFile, len(files))
+	for i, f := range files {
+		keys, err := binrow.DecodeRange(key, f.MinKey, f.MaxKey)
+		if err != nil {
+			return nil, fmt.Errorf("read the key range of %s: %w", f.Name, err)
+		}
+		if binrow.CompareKeys(keys.Min, keys.Max) > 0 {
+			return nil, errs.New(errs.Corrupt, "read the key range of %s: it ends before it starts", f.Name)
+		}
+		sorted[i] = keyedFile{f, keys}
+	}
+	slices.SortFunc(sorted, func(a, b keyedFile) int { return binrow.CompareKeys(a.keys.Min, b.keys.Min) })
+	var all []section
+	for len(sorted) > 0 {
+		reach, n := sorted[0].keys, 1
+		for ; n < len(sorted) && !reach.Before(sorted[n].keys); n++ {
+			if binrow.CompareKeys(sorted[n].keys.Max, reach.Max) > 0 {
+				reach = sorted[n].keys
+			}
+		}
+		all, sorted = append(all, stack(sorted[:n])), sorted[n:]
+	}
+	return all, nil
+}
+
+// stack lays files down by age, each just above the highest run that it overlaps. Of two files
+// with a key in common the younger is thus in the later run, and wins a tie of sequence numbers
+// whichever other files were pruned.
+func stack(files []keyedFile) section {
+	slices.SortFunc(files, func(a, b keyedFile) int {
+		return cmp.Or(cmp.Compare(a.MaxSequence, b.MaxSequence), cmp.Compare(b.Level, a.Level), cmp.Compare(a.Name, b.Name))
+	})
+	var runs section
+	for _, f := range files {
+		height, position := len(runs), 0
+		for ; height > 0; height-- {
+			below := runs[height-1]
+			i := sort.Search(len(below), func(i int) bool { return !below[i].keys.Before(f.keys) })
+			if i < len(below) && below[i].keys.Overlaps(f.keys) {
+				break
+			}
+			position = i
+		}
+		if height == len(runs) {
+			runs = append(runs, nil)
+		}
+		runs[height] = slices.Insert(runs[height], position, f)
+	}
+	return runs
+}
+
+// mayRetract reports whether a file of a keyed table can hold rows that remove their key.
+func mayRetract(f *manifest.File) bool { return !f.DeleteRows.Valid || f.DeleteRows.Value > 0 }
+
+func (s section) mayRetract() bool {
+	return slices.ContainsFunc(s, func(run sortedRun) bool {
+		return slices.ContainsFunc(run, func(f keyedFile) bool { return mayRetract(f.File) })
+	})
+}

@@ -1,0 +1,179 @@
+package read
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/engine/merge"
+	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/expr"
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/binrow"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+type reader struct {
+	Request
+	view   *gate.View
+	budget budget
+}
+
+// splitReader is a reader's work on one split.
+type splitReader struct {
+	*reader
+	split     plan.Split
+	partition map[int]types.Value // by field id
+	filter    *expr.Predicate     // nil if the partition settles it
+}
+
+func (r *reader) tasks(splits iter.Seq2[plan.Split, error]) iter.Seq2[task, error] {
+	return func(yield func(task, error) bool) {
+		for split, err := range splits {
+			var tasks []task
+			if err == nil {
+				tasks, err = r.splitTasks(split)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, t := range tasks {
+				if !yield(t, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (r *reader) splitTasks(split plan.Split) ([]task, error) {
+	fields := r.Schema.PartitionFields()
+	values, err := binrow.Decode(nil, fields, split.Partition)
+	if err != nil {
+		return nil, fmt.Errorf("read a partition's values: %w", err)
+	}
+	s := &splitReader{reader: r, split: split, partition: map[int]types.Value{}, filter: r.Filter}
+	for i, f := range fields {
+		s.partition[f.ID] = values[i]
+	}
+	if s.filter != nil && !slices.ContainsFunc(s.filter.FieldIDs(), func(id int) bool { return !s.partitions(id) }) {
+		oneRow := func(id int) arrow.Array { return column.Repeat(s.field(id).Type, s.partition[id], 1) }
+		if s.filter.Select(1, oneRow)[0] == 0 {
+			return nil, nil
+		}
+		s.filter = nil
+	}
+
+	var tasks []task
+	if !r.Schema.Keyed() {
+		for _, f := range split.Files {
+			tasks = append(tasks, s.alone(f))
+		}
+		return tasks, nil
+	}
+	all, err := sections(r.Schema.KeyFields(), split.Files)
+	for _, runs := range all {
+		if len(runs) > 1 {
+			tasks = append(tasks, s.merged(runs))
+		} else {
+			tasks = append(tasks, s.alone(runs[0][0].File))
+		}
+	}
+	return tasks, err
+}
+
+func (s *splitReader) partitions(id int) bool {
+	_, ok := s.partition[id]
+	return ok
+}
+
+func (s *splitReader) field(id int) types.Field {
+	return s.Schema.Fields[types.IndexOfID(s.Schema.Fields, id)]
+}
+
+// columnSet is the columns that a task loads, each once.
+type columnSet []types.Field
+
+// add returns the positions of the fields, adding those that are new.
+func (c *columnSet) add(fields ...types.Field) []int {
+	positions := make([]int, len(fields))
+	for i, f := range fields {
+		if positions[i] = types.IndexOfID(*c, f.ID); positions[i] < 0 {
+			positions[i], *c = len(*c), append(*c, f)
+		}
+	}
+	return positions
+}
+
+// match returns the bitmap of the rows that pass a filter.
+func (c columnSet) match(filter *expr.Predicate, b column.Batch) []byte {
+	return filter.Select(b.Rows, func(id int) arrow.Array { return b.Columns[types.IndexOfID(c, id)] })
+}
+
+// wanted returns the columns that the output and the filter need, and the output's positions.
+func (s *splitReader) wanted() (columns columnSet, output []int) {
+	output = columns.add(s.Columns...)
+	for _, id := range s.filter.FieldIDs() {
+		columns.add(s.field(id))
+	}
+	return columns, output
+}
+
+// alone reads a file that shares no key with another, so the whole filter can go into it.
+func (s *splitReader) alone(f *manifest.File) task {
+	return func(ctx context.Context, emit func(column.Batch) error) error {
+		columns, output := s.wanted()
+		scan := &fileScan{splitReader: s, filter: s.filter, output: output, kind: merge.None}
+		if s.Schema.Keyed() && !s.KeepRetractions && mayRetract(f) {
+			scan.kind = columns.add(meta.KindField)[0]
+		}
+		if len(columns) == 0 {
+			return emit(column.Batch{Rows: int(f.Rows)})
+		}
+		scan.columns = columns
+		return merge.Each(ctx, scan.run(ctx, f), emit)
+	}
+}
+
+// merged reads overlapping runs. Only conditions on the key go below the merge: one on a value
+// could drop the newest version of a row and so revive an older one.
+func (s *splitReader) merged(runs section) task {
+	return func(ctx context.Context, emit func(column.Batch) error) (err error) {
+		columns, output := s.wanted()
+		opts := merge.Options{
+			Columns: columns.add(columns...), DropRetractions: !s.KeepRetractions, BatchBytes: s.budget.batch,
+		}
+		key := s.Schema.KeyFields()
+		layout := merge.Layout{Key: columns.add(key...), Sequence: columns.add(meta.SequenceField)[0], Kind: merge.None}
+		if runs.mayRetract() {
+			layout.Kind = columns.add(meta.KindField)[0]
+		}
+		layout.Fields = columns
+
+		inKey := func(id int) bool { return s.partitions(id) || types.IndexOfID(key, id) >= 0 }
+		scan := &fileScan{splitReader: s, columns: columns, filter: s.filter.Restrict(inKey), kind: merge.None}
+		if s.view.Options.IgnoreDelete {
+			scan.kind = layout.Kind
+		}
+		spill := &merge.Spill{Dir: s.TempDir}
+		defer func() { err = errors.Join(err, spill.Close()) }()
+		rows, err := merge.Bounded(ctx, layout, scan.inputs(ctx, runs), opts, s.budget.merge, spill)
+		if err != nil {
+			return err
+		}
+		return merge.Each(ctx, rows, func(b column.Batch) error {
+			if s.filter == nil {
+				return emit(b.Select(output))
+			}
+			return emit(b.Select(output).Filter(columns.match(s.filter, b)))
+		})
+	}
+}

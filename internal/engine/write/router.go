@@ -1,0 +1,87 @@
+package write
+
+import (
+	"bytes"
+
+	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/paimon/binrow"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+// router numbers the buckets that rows go to, from 0 in order of first use.
+type router struct {
+	files            *fileSet
+	total            int32 // the option bucket
+	partitionColumns []int
+	bucketColumns    []int
+	encoder          *binrow.Encoder
+	bucketer         *binrow.Bucketer // nil if every row goes to bucket 0
+
+	partitions map[string]*partition
+	places     []place
+}
+
+type partition struct {
+	row    []byte
+	groups []int32 // for each bucket, one more than its number; 0 until it has a row
+}
+
+func positions(all, some []types.Field) []int {
+	at := make([]int, len(some))
+	for i, f := range some {
+		at[i] = types.IndexOfID(all, f.ID)
+	}
+	return at
+}
+
+func newRouter(files *fileSet) (r *router, err error) {
+	s, o := files.schema, files.permit.Options
+	r = &router{
+		files: files, total: o.Bucket, partitions: map[string]*partition{},
+		partitionColumns: positions(s.Fields, s.PartitionFields()), encoder: binrow.NewEncoder(s.PartitionFields()),
+	}
+	if o.Bucket > 1 {
+		r.bucketColumns = positions(s.Fields, s.BucketFields())
+		r.bucketer, err = binrow.NewBucketer(s.BucketFields(), o.BucketFunction)
+	}
+	return r, err
+}
+
+// route returns the number of each row's place.
+func (r *router) route(b column.Batch) ([]int32, error) {
+	groups := make([]int32, b.Rows)
+	if r.bucketer != nil {
+		r.bucketer.Buckets(groups, b.Select(r.bucketColumns).Columns, r.total)
+	}
+	var p *partition
+	if len(r.partitionColumns) == 0 {
+		p = r.partition(binrow.Empty)
+	}
+	r.encoder.Reset(b.Select(r.partitionColumns).Columns)
+	for i, bucket := range groups {
+		if len(r.partitionColumns) > 0 {
+			if row := r.encoder.Row(i); p == nil || !bytes.Equal(row, p.row) {
+				p = r.partition(row)
+			}
+		}
+		if p.groups[bucket] == 0 {
+			to, err := r.files.place(p.row, bucket, r.total)
+			if err != nil {
+				return nil, err
+			}
+			r.places = append(r.places, to)
+			p.groups[bucket] = int32(len(r.places))
+		}
+		groups[i] = p.groups[bucket] - 1
+	}
+	return groups, nil
+}
+
+func (r *router) partition(row []byte) *partition {
+	p := r.partitions[string(row)]
+	if p == nil {
+		p = &partition{row: bytes.Clone(row), groups: make([]int32, max(r.total, 1))}
+		r.partitions[string(row)] = p
+	}
+	return p
+}

@@ -1,0 +1,190 @@
+// Package write turns batches into data files and the changes that commit them.
+//
+// Rows wait in one buffer for all partitions and buckets, which is sorted and spilled when full.
+// Data files of a keyed table are made only by Prepare, so each bucket gets one sorted run for a
+// commit however large, and all its rows can share one sequence number.
+package write
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/engine/commit"
+	"github.com/tarnlake/tarn/internal/engine/merge"
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
+)
+
+// Options configures a Writer.
+type Options struct {
+	Memory    int64
+	TempDir   string
+	Overwrite bool
+}
+
+const (
+	defaultMemory   = 512 << 20
+	memoryPerWorker = 64 << 20
+	// Larger rows could overflow the 32-bit offsets of a gathered batch.
+	maxRowBytes = 256 << 20
+	// Arrow's offsets, and the row numbers of a sort, bound the buffer whatever the budget.
+	maxBufferBytes = 1 << 30
+)
+
+// budget shares out a writer's memory.
+type budget struct {
+	workers  int
+	buffer   int64
+	merges   int64 // over all workers, beside a full buffer
+	rowGroup int64 // over all workers
+	batch    int64
+}
+
+func newBudget(memory int64) budget {
+	memory = cmp.Or(memory, defaultMemory)
+	return budget{
+		workers:  int(min(max(memory/memoryPerWorker, 1), int64(runtime.GOMAXPROCS(0)))),
+		buffer:   min(memory/8*5, maxBufferBytes),
+		merges:   memory / 8,
+		rowGroup: memory / 4,
+		batch:    min(max(memory/256, 64<<10), 4<<20),
+	}
+}
+
+// sink takes a writer's rows until it is finished or abandoned.
+type sink interface {
+	add(ctx context.Context, b column.Batch) error
+	// finish returns the files, and the snapshot that their sequence numbers follow.
+	finish(ctx context.Context) (added []manifest.Entry, base int64, err error)
+	// release frees what the sink holds other than finished files.
+	release() error
+}
+
+// Writer gathers rows for one table. It serves one goroutine. After a failure other than
+// errs.Invalid it takes nothing more until Abort.
+type Writer struct {
+	permit *gate.Permit
+	opts   Options
+	budget budget
+	files  *fileSet
+	sink   sink // nil until there are rows
+	err    error
+}
+
+// New returns a writer of rows with the permit's schema.
+func New(p *gate.Permit, o Options) (*Writer, error) {
+	if o.Memory < 0 {
+		return nil, errs.New(errs.Invalid, "the memory budget is negative")
+	}
+	return &Writer{permit: p, opts: o, budget: newBudget(o.Memory), files: newFileSet(p, p.Schema)}, nil
+}
+
+// Write takes rows that conform to the schema, with a Paimon row kind for each, or nil if all are
+// inserts. It keeps no reference to either.
+func (w *Writer) Write(ctx context.Context, b column.Batch, kinds []int8) error {
+	if w.err != nil {
+		return w.err
+	}
+	b, err := w.admit(b, kinds)
+	if err != nil {
+		return err
+	}
+	var pieces []column.Batch
+	for from := 0; from < b.Rows; {
+		piece := b.Slice(from, from+b.Fit(from, w.budget.batch))
+		if piece.Rows == 1 && piece.Bytes() > maxRowBytes {
+			return errs.New(errs.Invalid, "a row takes %d MiB, and the limit is %d MiB", piece.Bytes()>>20, maxRowBytes>>20)
+		}
+		pieces, from = append(pieces, piece), from+piece.Rows
+	}
+	for _, piece := range pieces {
+		if w.err = w.add(ctx, piece); w.err != nil {
+			break
+		}
+	}
+	return w.err
+}
+
+func (w *Writer) add(ctx context.Context, b column.Batch) (err error) {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	if w.sink == nil {
+		if w.permit.Options.Bucket < 0 && len(w.permit.Schema.PartitionKeys) == 0 {
+			w.sink, err = newStream(ctx, w)
+		} else {
+			w.sink, err = newSorter(w)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return w.sink.add(ctx, b)
+}
+
+// admit drops the rows that the table ignores. It gives a keyed table's rows their kinds as a
+// last column.
+func (w *Writer) admit(b column.Batch, kinds []int8) (column.Batch, error) {
+	keyed, o := w.permit.Schema.Keyed(), w.permit.Options
+	var keep []byte
+	if merge.CountRetractions(kinds) > 0 {
+		keep = make([]byte, (b.Rows+7)/8)
+		for row, kind := range kinds {
+			switch {
+			case o.IgnoreDelete && merge.IsRetraction(kind), o.IgnoreUpdateBefore && kind == merge.UpdateBefore:
+			case !keyed && merge.IsRetraction(kind):
+				return b, errs.New(errs.Invalid, "a table without a primary key takes inserts only, and cannot delete a row by its kind")
+			default:
+				keep[row/8] |= 1 << (row % 8)
+			}
+		}
+	}
+	if keyed {
+		if kinds == nil {
+			kinds = make([]int8, b.Rows)
+		}
+		b.Columns = append(b.Columns[:len(b.Columns):len(b.Columns)], column.FromValues(arrow.PrimitiveTypes.Int8, kinds))
+	}
+	if keep != nil {
+		b = b.Filter(keep)
+	}
+	return b, nil
+}
+
+var errOverwritten = errs.New(errs.Invalid, "a writer that overwrites commits once")
+
+// Prepare writes out all rows, and hands their files to the caller. The writer can then go on,
+// unless it overwrites.
+func (w *Writer) Prepare(ctx context.Context) (commit.Changes, error) {
+	if w.err != nil {
+		return commit.Changes{}, w.err
+	}
+	changes := commit.Changes{Overwrite: w.opts.Overwrite}
+	if w.sink != nil {
+		changes.Added, changes.Base, w.err = w.sink.finish(ctx)
+		if w.err = errors.Join(w.err, w.sink.release()); w.err != nil {
+			return commit.Changes{}, w.err
+		}
+	}
+	w.sink, w.files = nil, newFileSet(w.permit, w.permit.Schema)
+	if w.opts.Overwrite {
+		w.err = errOverwritten
+	}
+	return changes, nil
+}
+
+// Abort drops the rows and files that Prepare has not handed out. It works after ctx has ended.
+func (w *Writer) Abort(ctx context.Context) (err error) {
+	if w.sink != nil {
+		err = w.sink.release()
+	}
+	err = errors.Join(err, w.files.discard(ctx))
+	w.sink, w.files, w.err = nil, newFileSet(w.permit, w.permit.Schema), nil
+	return err
+}
