@@ -1,0 +1,186 @@
+// Package cli is the tarn command: flags, output and progress over the public API.
+//
+// A command is a method of app that returns a cobra.Command, listed in app.root. It reaches the
+// warehouse through app.catalog or app.table, and prints through app.printRows or app.report,
+// which gives it the global flags, the exit codes and the handling of signals.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/internal/cli/output"
+	"github.com/tarnlake/tarn/store"
+)
+
+// app is what the commands share.
+type app struct {
+	warehouse      string
+	memory         byteSize
+	format         formatFlag
+	outputPath     string
+	escapeFormulas bool
+
+	stdout  *stdout
+	stderr  *progress
+	started bool // the command line was understood; any error before that is wrong usage
+}
+
+// Main runs the command that the process was started with, and returns its exit code.
+func Main() int {
+	// A closed pipe must be an error that unwinds the command, so that it removes its files.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx := cancelOnSignal()
+	a := &app{memory: defaultMemory, stdout: &stdout{}, stderr: newProgress(os.Stderr, isTerminal(os.Stderr))}
+	cmd, err := a.root().ExecuteContextC(ctx)
+	a.stderr.stop()
+	if err == nil || a.stdout.closed.Load() {
+		return 0
+	}
+	if !a.started {
+		err = usagef("%w (see '%s --help')", err, cmd.CommandPath())
+	}
+	// A signal explains most failures that follow it, but must not hide a commit in doubt.
+	if stop, ok := errors.AsType[interrupted](context.Cause(ctx)); ok && !errors.Is(err, tarn.ErrOutcomeUnknown) {
+		err = stop
+	}
+	a.stderr.printf("tarn: %s\n", output.Safe(err.Error()))
+	return exitCode(err)
+}
+
+// cancelOnSignal returns a context that the first SIGINT or SIGTERM cancels. A second one kills.
+func cancelOnSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		s := <-signals
+		signal.Stop(signals)
+		cancel(interrupted{s.(syscall.Signal)})
+	}()
+	return ctx
+}
+
+func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "tarn",
+		Short: "Load, upsert and scan Apache Paimon tables",
+		Long: `Load, upsert and scan Apache Paimon tables.
+
+A table is named "name", "db.name" or "a.b.name"; a bare name is in the
+namespace "default". Data goes to stdout, everything else to stderr.`,
+		Example: `  tarn load orders monday.csv --key id
+  tarn load orders tuesday.csv
+  tarn scan orders --where "status = 'open'"`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.stdout)
+	root.SetVersionTemplate("tarn {{.Version}}\n")
+	root.SetFlagErrorFunc(suggestFlag)
+
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.warehouse, "warehouse", "w", "", "the warehouse's `DIR` (default $TARN_WAREHOUSE, else ./warehouse)")
+	flags.Var(&a.format, "format", "print as `FORMAT`: table, csv, tsv, jsonl, parquet or arrow (default table on a terminal, else csv)")
+	flags.StringVarP(&a.outputPath, "output", "o", "", "write to `FILE`, in the format that its extension names")
+	flags.Var(&a.memory, "memory", "`SIZE` of the buffers; past it, work spills to disk")
+	completeWith(root, "format", cobra.FixedCompletions(formatNames(), cobra.ShellCompDirectiveNoFileComp))
+	completeWith(root, "warehouse", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+
+	addGroup(root, "Write", a.createCommand(), a.loadCommand())
+	addGroup(root, "Read", a.scanCommand(), a.showCommand())
+	addGroup(root, "Catalog", a.lsCommand())
+	root.AddCommand(a.versionCommand())
+	addBuiltins(root)
+	a.prepare(root)
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// prepare gives cmd, and every command below it, the behaviour that they all share.
+func (a *app) prepare(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		a.prepare(sub)
+	}
+	if cmd.HasSubCommands() {
+		cmd.Args = knownCommand
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	} else if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			if err := refuseEmptyFlags(cmd); err != nil {
+				return err
+			}
+			a.started = true
+			limitHeap(int64(a.memory))
+			return run(cmd, args)
+		}
+	}
+}
+
+// limitHeap makes the collector keep garbage within half of the budget for buffers.
+func limitHeap(budget int64) {
+	const overhead, least = 32 << 20, 128 << 20
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(max(budget+budget/2+overhead, least))
+	}
+}
+
+// urlScheme matches "s3://bucket", and what cleaning it as a path would leave.
+var urlScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+):/`)
+
+func (a *app) warehouseDir() string {
+	return cmp.Or(a.warehouse, os.Getenv("TARN_WAREHOUSE"), "warehouse")
+}
+
+func (a *app) catalog(ctx context.Context) (*tarn.Catalog, error) {
+	dir := a.warehouseDir()
+	if m := urlScheme.FindStringSubmatch(dir); m != nil {
+		return nil, unsupportedf("this build cannot open %s:// warehouses; give --warehouse a directory", m[1])
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return nil, usagef("warehouse %s is not a directory", dir)
+	}
+	warnings := slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn})
+	return tarn.Open(ctx, store.Disk(dir), &tarn.Options{Memory: int64(a.memory), Logger: slog.New(warnings)})
+}
+
+func (a *app) table(ctx context.Context, name string) (*tarn.Table, error) {
+	cat, err := a.catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	table, err := cat.Table(ctx, name)
+	if errors.Is(err, tarn.ErrNotFound) && a.warehouseMissing() {
+		err = fmt.Errorf("%w: there is no warehouse at %s; name one with --warehouse", err, a.warehouseDir())
+	}
+	return table, err
+}
+
+func (a *app) warehouseMissing() bool {
+	_, err := os.Stat(a.warehouseDir())
+	return errors.Is(err, os.ErrNotExist)
+}
+
+func (a *app) warnf(format string, args ...any) {
+	a.stderr.printf("tarn: warning: %s\n", output.Safe(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,219 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/internal/cli/output"
+	"github.com/tarnlake/tarn/internal/intake"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+func (a *app) loadCommand() *cobra.Command {
+	var (
+		given definitionFlags
+		l     = loader{app: a}
+	)
+	cmd := &cobra.Command{
+		Use:   "load TABLE FILE...",
+		Short: "Append or upsert files, in one commit",
+		Long: `Load files into a table in one commit: all of their rows, or none.
+
+Rows are appended, or upserted if the table has a key; the last line of a key
+wins. Columns match by name. Files are CSV, TSV, JSON Lines, Parquet or Arrow,
+and may end in .gz or .zst. The file "-" is stdin, and needs --input-format.
+
+A missing table is made from the flags of "create". Without --schema, its
+columns are inferred from every row. If the table exists, those flags must
+agree with it.`,
+		Example: `  tarn load runways runways.csv --key id
+  tarn load events day-*.jsonl.gz --partition-by day --overwrite
+  cat prices.csv | tarn load prices - --input-format csv --delimiter ';' --decimal-comma`,
+		Args:              arguments,
+		ValidArgsFunction: a.completeTableThen(cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if l.given, err = given.definition(); err != nil {
+				return err
+			}
+			l.table, l.paths = args[0], args[1:]
+			return a.report(func() (result, error) { return l.run(cmd.Context()) })
+		},
+	}
+	flags := cmd.Flags()
+	given.register(flags)
+	flags.BoolVar(&l.write.Overwrite, "overwrite", false, "replace the partitions that the input touches, or all of an unpartitioned table")
+	flags.StringVar(&l.read.Format, "input-format", "", "read as `FORMAT`: csv, tsv, jsonl, parquet or arrow (default by extension)")
+	flags.StringVar(&l.read.Encoding, "encoding", "", "the `NAME` of the text's encoding, such as windows-1252 (default UTF-8)")
+	flags.StringVar(&l.read.Delimiter, "delimiter", "", "the `CHARACTER` between CSV fields")
+	flags.BoolVar(&l.read.DecimalComma, "decimal-comma", false, "read 1,5 as one and a half")
+	flags.IntVar(&l.read.SkipLines, "skip-lines", 0, "ignore `N` lines at the top of each file, before the header")
+	flags.StringVar(&l.read.DateFormat, "date-format", "", "the `PATTERN` of dates, such as DD/MM/YYYY (default YYYY-MM-DD)")
+	completeWith(cmd, "input-format", cobra.FixedCompletions(formatNames()[1:], cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+type loadResult struct {
+	Table    string     `json:"table"`
+	Snapshot snapshotID `json:"snapshot"`
+	Rows     int64      `json:"rows"` // read from the input, before equal keys are merged
+	Created  bool       `json:"created"`
+}
+
+func (r loadResult) String() string {
+	table := output.Safe(r.Table)
+	if r.Created {
+		table = "the new table " + table
+	}
+	if r.Snapshot == 0 {
+		return "No rows to load into " + table
+	}
+	return fmt.Sprintf("Loaded %s into %s (snapshot %d)", output.Count(r.Rows, "row"), table, r.Snapshot)
+}
+
+// loader is one run of the load command.
+type loader struct {
+	*app
+	table string
+	paths []string
+	given tarn.Definition
+	read  intake.Options
+	write tarn.WriteOptions
+
+	done, total atomic.Int64 // how far the current pass over the input has come
+}
+
+func (l *loader) run(ctx context.Context) (result, error) {
+	cat, err := l.catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l.read.Stdin = os.Stdin
+	l.read.Warn = func(message string) { l.warnf("%s", message) }
+	l.read.Progress = func(done, total int64) {
+		l.done.Store(done)
+		l.total.Store(total)
+	}
+	r, err := l.load(ctx, cat)
+	if errors.Is(err, tarn.ErrExists) && !slices.ContainsFunc(l.paths, readableOnce) {
+		// Another first load made the table meanwhile, so this one goes on top of it.
+		return l.load(ctx, cat)
+	}
+	return r, err
+}
+
+func readableOnce(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || err != nil || !info.Mode().IsRegular()
+}
+
+func (l *loader) load(ctx context.Context, cat *tarn.Catalog) (r loadResult, err error) {
+	in, err := intake.Open(ctx, l.paths, l.read)
+	if err != nil {
+		return r, err
+	}
+	defer l.close(in)
+
+	var w *tarn.Writer
+	table, err := cat.Table(ctx, l.table)
+	if r.Created = errors.Is(err, tarn.ErrNotFound); r.Created {
+		w, err = l.newTable(ctx, cat, in)
+	} else if err == nil {
+		w, err = table.NewWriter(ctx, &l.write)
+	}
+	if err != nil {
+		return r, err
+	}
+	defer l.close(w)
+	if !r.Created {
+		if err := agree(table.Name(), w.Definition(), l.given); err != nil {
+			return r, err
+		}
+	}
+
+	if r.Rows, err = l.copy(ctx, w, in); err != nil {
+		return r, err
+	}
+	l.stderr.say("Committing " + output.Count(r.Rows, "row"))
+	snapshot, err := w.Commit(ctx, nil)
+	r.Table, r.Snapshot = fullName(l.table), snapshotID(snapshot.ID)
+	return r, err
+}
+
+// close only warns: leftover files change neither the table nor the command's outcome.
+func (l *loader) close(c interface{ Close() error }) {
+	if err := c.Close(); err != nil {
+		l.warnf("%v", err)
+	}
+}
+
+// newTable returns a writer whose table appears only when it commits.
+func (l *loader) newTable(ctx context.Context, cat *tarn.Catalog, in *intake.Input) (*tarn.Writer, error) {
+	def := l.given
+	def.ExpectedBytes = in.Size()
+	if def.Columns == nil {
+		l.pass("Inferring the schema", nil)
+		inferred, err := in.Infer(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range inferred.Fields {
+			def.Columns = append(def.Columns, tarn.Column{Name: f.Name, Type: f.Type.String()})
+		}
+		def.ExpectedBytes = max(def.ExpectedBytes, inferred.Bytes)
+		l.stderr.printf("Inferred schema: %s\n", output.Safe(types.FormatFields(inferred.Fields)))
+	}
+	if sizesBuckets(def) && def.ExpectedBytes > measureAbove && !slices.ContainsFunc(l.paths, readableOnce) {
+		l.pass("Measuring partitions", nil)
+		share, err := largestPartition(ctx, in, def)
+		if err != nil {
+			return nil, err
+		}
+		def.ExpectedBytes = int64(share * float64(def.ExpectedBytes))
+	}
+	return cat.CreateOnCommit(ctx, l.table, def, &l.write)
+}
+
+// copy writes all of the input, and returns its number of rows.
+func (l *loader) copy(ctx context.Context, w *tarn.Writer, in *intake.Input) (int64, error) {
+	fields, err := fieldsOf(w.Definition().Columns)
+	if err != nil {
+		return 0, err
+	}
+	var rows atomic.Int64
+	l.pass("Loading", &rows)
+	for batch, err := range in.Batches(ctx, fields, intake.ReadOptions{}) {
+		if err != nil {
+			return 0, err
+		}
+		if err := w.Write(ctx, batch.Record); err != nil {
+			if bad, ok := errors.AsType[*tarn.ValueError](err); ok {
+				err = usagef("%s, column %q, value %q: %w", batch.Locate(bad.Row), bad.Column, bad.Value, bad.Err)
+			}
+			return 0, err
+		}
+		rows.Add(batch.Record.NumRows())
+	}
+	return rows.Load(), nil
+}
+
+// pass shows the progress of one pass over the input.
+func (l *loader) pass(title string, rows *atomic.Int64) {
+	l.done.Store(0)
+	l.stderr.show(func() string {
+		line := title
+		if total := l.total.Load(); total > 0 {
+			line += fmt.Sprintf(" %d%%", min(100*l.done.Load()/total, 100))
+		}
+		if rows != nil {
+			line += ": " + output.Count(rows.Load(), "row")
+		}
+		return line
+	})
+}

@@ -1,0 +1,196 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/rivo/uniseg"
+	"github.com/spf13/cobra"
+
+	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/internal/cli/output"
+)
+
+var metadataTables = []string{"snapshots", "manifests", "files", "partitions", "schemas", "options", "tags", "consumers"}
+
+func (a *app) showCommand() *cobra.Command {
+	var selection scanFlags
+	cmd := &cobra.Command{
+		Use:   "show TABLE [WHAT]",
+		Short: "Describe a table, or list its snapshots, files and more",
+		Long: `Describe a table: its columns, key, partitions, options and size.
+
+With WHAT, print that part of its metadata as rows, which can be filtered like
+any others. WHAT is one of:
+  ` + strings.Join(metadataTables, ", "),
+		Example: `  tarn show runways
+  tarn show runways snapshots
+  tarn show runways files --snapshot 1 --where 'level = 0'`,
+		SuggestFor:        []string{"describe", "desc", "info", "schema", "log"},
+		Args:              arguments,
+		ValidArgsFunction: a.completeTableThen(cobra.FixedCompletions(metadataTables, cobra.ShellCompDirectiveNoFileComp)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			opts, err := selection.options()
+			if err != nil {
+				return err
+			}
+			if len(args) == 1 && (selection.columns != nil || selection.where != "" || selection.limit.set) {
+				return usagef("--columns, --where and --limit need WHAT, as in 'tarn show TABLE files'; 'tarn scan' prints the table's rows")
+			}
+			table, err := a.table(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if len(args) == 1 {
+				return a.describe(ctx, table, opts)
+			}
+			scan, err := table.Metadata(ctx, args[1], opts)
+			if err != nil {
+				return err
+			}
+			return a.printScan(ctx, scan, selection.noRows())
+		},
+	}
+	selection.register(cmd)
+	return cmd
+}
+
+type description struct {
+	Table       string              `json:"table"`
+	Location    string              `json:"location"`
+	Comment     string              `json:"comment"`
+	Columns     []columnDescription `json:"columns"`
+	Key         []string            `json:"key"`
+	PartitionBy []string            `json:"partition_by"`
+	Options     map[string]string   `json:"options"`
+	*contents                       // nil where Tarn cannot read the table
+}
+
+type contents struct {
+	Snapshot     snapshotID `json:"snapshot"`
+	SnapshotTime *time.Time `json:"snapshot_time"`
+	Files        int64      `json:"files"`
+	Bytes        int64      `json:"bytes"`
+}
+
+type columnDescription struct {
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	Comment string `json:"comment"`
+}
+
+// describe prints the definition even of a table whose rows Tarn cannot read, and then fails.
+func (a *app) describe(ctx context.Context, table *tarn.Table, version *tarn.ScanOptions) error {
+	a.stderr.say("Reading metadata")
+	var refusal error
+	err := a.report(func() (result, error) {
+		def, err := table.Definition(ctx)
+		if err != nil {
+			return nil, err
+		}
+		d := description{
+			Table: table.Name(), Location: table.Location(), Comment: def.Comment, Columns: describeColumns(def.Columns),
+			Key: append([]string{}, def.Key...), PartitionBy: append([]string{}, def.PartitionBy...), Options: map[string]string{},
+		}
+		maps.Copy(d.Options, def.Options)
+		if err = d.readVersion(ctx, table, *version); errors.Is(err, tarn.ErrUnsupported) {
+			refusal, err = err, nil
+		}
+		return d, err
+	})
+	return cmp.Or(err, refusal)
+}
+
+func describeColumns(columns []tarn.Column) (described []columnDescription) {
+	for _, c := range columns {
+		described = append(described, columnDescription(c))
+	}
+	return described
+}
+
+// readVersion fills in what depends on the snapshot.
+func (d *description) readVersion(ctx context.Context, table *tarn.Table, version tarn.ScanOptions) error {
+	rows, err := table.Scan(ctx, &version)
+	if err != nil {
+		return err
+	}
+	d.Columns = describeColumns(rows.Columns())
+	files, err := table.Metadata(ctx, "files", &version)
+	if err != nil {
+		return err
+	}
+	var c contents
+	if s := files.Snapshot(); s.ID != 0 {
+		c.Snapshot, c.SnapshotTime = snapshotID(s.ID), new(s.Time.UTC())
+	}
+	type file struct {
+		Size int64 `tarn:"file_size"`
+	}
+	for f, err := range tarn.Rows[file](ctx, files) {
+		if err != nil {
+			return err
+		}
+		c.Files++
+		c.Bytes += f.Size
+	}
+	d.contents = &c
+	return nil
+}
+
+func (d description) String() string {
+	var snapshot, data string
+	if d.contents != nil {
+		snapshot, data = "none yet", output.Count(d.Files, "file")+", "+humanize.IBytes(uint64(d.Bytes))
+		if d.Snapshot != 0 {
+			snapshot = fmt.Sprintf("%d, committed %s (%s)", d.Snapshot, d.SnapshotTime.Format(time.RFC3339), humanize.Time(*d.SnapshotTime))
+		}
+	}
+	var b strings.Builder
+	writePairs(&b, "", slices.DeleteFunc([][2]string{
+		{"Table", d.Table},
+		{"Comment", d.Comment},
+		{"Location", d.Location},
+		{"Key", strings.Join(d.Key, ", ")},
+		{"Partitioned by", strings.Join(d.PartitionBy, ", ")},
+		{"Snapshot", snapshot},
+		{"Data", data},
+	}, func(pair [2]string) bool { return pair[1] == "" }))
+
+	var columns, options [][2]string
+	for _, c := range d.Columns {
+		if c.Comment != "" {
+			c.Type += "  -- " + c.Comment
+		}
+		columns = append(columns, [2]string{c.Name, c.Type})
+	}
+	for _, key := range slices.Sorted(maps.Keys(d.Options)) {
+		options = append(options, [2]string{key, d.Options[key]})
+	}
+	b.WriteString("\nColumns\n")
+	writePairs(&b, "  ", columns)
+	if len(options) > 0 {
+		b.WriteString("\nOptions\n")
+		writePairs(&b, "  ", options)
+	}
+	return strings.TrimSuffix(b.String(), "\n")
+}
+
+// writePairs writes a name and a value on each line, with the values aligned.
+func writePairs(b *strings.Builder, indent string, pairs [][2]string) {
+	width := 0
+	for _, pair := range pairs {
+		width = max(width, uniseg.StringWidth(output.Safe(pair[0])))
+	}
+	for _, pair := range pairs {
+		name := output.Safe(pair[0])
+		b.WriteString(indent + name + strings.Repeat(" ", width-uniseg.StringWidth(name)+2) + output.Safe(pair[1]) + "\n")
+	}
+}
