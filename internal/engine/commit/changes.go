@@ -19,13 +19,18 @@ type Bucket struct {
 
 // Start is where a writer's files begin. All rows of one bucket in one commit have one sequence number.
 type Start struct {
-	Base     int64 // the id of the latest snapshot, or 0
+	Base     int64  // the id of the latest snapshot, or 0
+	Origin   string // tells that snapshot from another that a rollback gave its id
 	Sequence map[Bucket]int64
 }
 
 // Changes is what one commit does.
 type Changes struct {
-	Base      int64            // from the Start that numbered the files; of several, the earliest
+	// Base and Origin come from the Start that numbered the files. Of several that differ, Base is
+	// the earliest and Origin is empty, which costs the commit a scan of its partitions.
+	Base   int64
+	Origin string
+
 	Added     []manifest.Entry // on level 0, unless Compact
 	Deleted   []manifest.Entry // live files that the commit takes away
 	Overwrite bool

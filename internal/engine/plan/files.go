@@ -57,16 +57,41 @@ func readList(ctx context.Context, v *gate.View, name string, fileSize int64) ([
 // ReadManifest decodes the manifest that a list row describes, and checks its size and its counts
 // of entries against the row. An error from each is returned as it is.
 func ReadManifest(ctx context.Context, v *gate.View, m manifest.Meta, opts manifest.DecodeOptions, each func(*manifest.Entry) error) error {
-	const what = "manifest"
-	data, err := load(ctx, v, what, m.Name, func(data []byte) ([]byte, int, error) {
+	data, err := loadManifest(ctx, v, m)
+	if err != nil {
+		return err
+	}
+	return decodeManifest(ctx, m, data, opts, each)
+}
+
+// ReadManifests is ReadManifest for each row in turn. It fetches ahead, but opts.Keep and each are
+// called on the caller's goroutine, each with the position of the entry's manifest.
+func ReadManifests(ctx context.Context, v *gate.View, rows []manifest.Meta, opts manifest.DecodeOptions, each func(int, *manifest.Entry) error) error {
+	fetch := func(ctx context.Context, m manifest.Meta) ([]byte, error) { return loadManifest(ctx, v, m) }
+	i := 0
+	for data, err := range inOrder(ctx, rows, fetch) {
+		if err == nil {
+			err = decodeManifest(ctx, rows[i], data, opts, func(e *manifest.Entry) error { return each(i, e) })
+		}
+		if err != nil {
+			return err
+		}
+		i++
+	}
+	return nil
+}
+
+func loadManifest(ctx context.Context, v *gate.View, m manifest.Meta) ([]byte, error) {
+	return load(ctx, v, "manifest", m.Name, func(data []byte) ([]byte, int, error) {
 		if int64(len(data)) != m.Size {
 			return nil, 0, fmt.Errorf("it has %d bytes, and the list says %d", len(data), m.Size)
 		}
 		return data, cap(data), nil
 	})
-	if err != nil {
-		return err
-	}
+}
+
+func decodeManifest(ctx context.Context, m manifest.Meta, data []byte, opts manifest.DecodeOptions, each func(*manifest.Entry) error) error {
+	const what = "manifest"
 	var added, deleted int64
 	keep := opts.Keep
 	opts.Keep = func(kind manifest.Kind, partition []byte, bucket, totalBuckets int32) bool {
@@ -78,7 +103,7 @@ func ReadManifest(ctx context.Context, v *gate.View, m manifest.Meta, opts manif
 		return keep == nil || keep(kind, partition, bucket, totalBuckets)
 	}
 	var stopped error
-	err = manifest.Decode(data, opts, func(e *manifest.Entry) error {
+	err := manifest.Decode(data, opts, func(e *manifest.Entry) error {
 		if stopped = ctx.Err(); stopped == nil {
 			stopped = each(e)
 		}
@@ -95,17 +120,27 @@ func ReadManifest(ctx context.Context, v *gate.View, m manifest.Meta, opts manif
 	return nil
 }
 
+// Indexes returns the rows of a snapshot's index manifest, which are shared and must not change.
+func Indexes(ctx context.Context, v *gate.View, s *meta.Snapshot) ([]manifest.IndexEntry, error) {
+	if s == nil || s.IndexManifest == "" {
+		return nil, nil
+	}
+	return load(ctx, v, "index manifest", s.IndexManifest, func(data []byte) ([]manifest.IndexEntry, int, error) {
+		rows, err := manifest.DecodeIndex(data)
+		size := 0
+		for _, e := range rows {
+			const perVector = 128
+			size += int(unsafe.Sizeof(e)) + len(e.Name) + len(e.Partition) + perVector*len(e.Vectors.Value)
+		}
+		return rows, size, err
+	})
+}
+
 // refuseDeletionVectors keeps a plan from bringing deleted rows back. The table's options are no
 // guide, since vectors outlive the option that made them.
 func refuseDeletionVectors(ctx context.Context, v *gate.View, s *meta.Snapshot) error {
-	if s.IndexManifest == "" {
-		return nil
-	}
-	found, err := load(ctx, v, "index manifest", s.IndexManifest, func(data []byte) (bool, int, error) {
-		entries, err := manifest.DecodeIndex(data)
-		return slices.ContainsFunc(entries, func(e manifest.IndexEntry) bool { return e.Type == "DELETION_VECTORS" }), 0, err
-	})
-	if found {
+	rows, err := Indexes(ctx, v, s)
+	if slices.ContainsFunc(rows, func(e manifest.IndexEntry) bool { return e.Type == "DELETION_VECTORS" }) {
 		return errs.New(errs.Unsupported, "snapshot %d has deletion vectors, which Tarn cannot read yet", s.ID)
 	}
 	return err

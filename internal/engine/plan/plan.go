@@ -91,6 +91,15 @@ func Delta(ctx context.Context, v *gate.View, s *meta.Snapshot, req Request) ite
 	})
 }
 
+// Choose returns the manifests of the request's snapshot that their list rows do not rule out.
+func Choose(ctx context.Context, v *gate.View, req Request) ([]manifest.Meta, error) {
+	p, err := newPlanner(v, req)
+	if err != nil {
+		return nil, err
+	}
+	return p.manifests(ctx)
+}
+
 // stream gives each iteration a planner of its own, and ends it with run's error.
 func stream[T any](v *gate.View, req Request, run func(p *planner, yield func(T) bool) error) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {

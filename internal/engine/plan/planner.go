@@ -59,16 +59,20 @@ func (p *planner) delta(ctx context.Context) iter.Seq2[*pack, error] {
 	}
 }
 
+func (p *planner) manifests(ctx context.Context) ([]manifest.Meta, error) {
+	base, delta, err := Manifests(ctx, p.view, p.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return p.choose(append(base, delta...))
+}
+
 // firstPass returns the manifests that the second pass must read, and the deleted files.
 func (p *planner) firstPass(ctx context.Context) ([]manifest.Meta, map[manifest.Identity]struct{}, error) {
 	if err := refuseDeletionVectors(ctx, p.view, p.Snapshot); err != nil {
 		return nil, nil, err
 	}
-	base, delta, err := Manifests(ctx, p.view, p.Snapshot)
-	if err != nil {
-		return nil, nil, err
-	}
-	manifests, err := p.choose(slices.Concat(base, delta))
+	manifests, err := p.manifests(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

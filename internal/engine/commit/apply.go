@@ -1,0 +1,283 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/options"
+)
+
+// errLostRace ends a try that left the table as it was, and that is worth another.
+var errLostRace = errors.New("another commit came first")
+
+// Apply establishes a new table if need be, and commits. It returns nil if there is nothing to commit.
+//
+// On success it Keeps the files. After errs.OutcomeUnknown it Keeps everything, as a snapshot may
+// refer to it. After any other error nothing was committed: Apply has removed what it wrote, and
+// leaves the files of changes to the caller. Added files that the permit does not own must exist.
+func Apply(ctx context.Context, p *gate.Permit, changes Changes, o Options) (*meta.Snapshot, error) {
+	c, err := newCommitter(p, changes, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.Establish(ctx); err != nil {
+		return nil, err
+	}
+	if len(c.Added)+len(c.Deleted) == 0 && !c.replacesTable(p.View) {
+		c.removeSuperseded(ctx)
+		return nil, nil
+	}
+	s, err := c.retry(ctx)
+	switch {
+	case err == nil:
+		p.Keep(c.paths...)
+		c.files.settle(ctx, c.referenced)
+		c.writeHints(ctx, s)
+		c.removeSuperseded(ctx)
+	case errors.Is(err, errs.OutcomeUnknown):
+		p.Keep(slices.Concat(c.paths, c.Superseded, c.files.paths())...)
+	default:
+		c.files.settle(ctx, nil)
+		_ = p.Discard(ctx, c.copies()...) // what stays behind is an orphan, and the first error matters more
+	}
+	return s, err
+}
+
+// committer is the state of one Apply, which outlasts its tries.
+type committer struct {
+	Changes // with Added in clustered order, and as renumbered so far
+	options Options
+	permit  *gate.Permit
+	user    string
+
+	paths     []string         // of Added
+	originals []string         // paths, before any renumbering
+	names     map[string]bool  // of the added files that are new to the table
+	inBucket  map[Bucket][]int // positions in Added
+	buckets   []Bucket         // of Added and Deleted
+
+	survey     survey
+	files      *files
+	additions  []manifest.Meta // of Added; nil until written, and again after renumbering
+	merged     merged
+	referenced []string // by the snapshot of the last try, in the manifest directory
+}
+
+func newCommitter(p *gate.Permit, changes Changes, o Options) (*committer, error) {
+	if changes.Overwrite && (changes.Compact || len(changes.Deleted) > 0) {
+		return nil, errs.New(errs.Invalid, "an overwrite finds the files to delete by itself")
+	}
+	c := &committer{
+		Changes: changes, options: o, permit: p, user: uuid.NewString(),
+		names: map[string]bool{}, inBucket: map[Bucket][]int{},
+		survey: survey{id: changes.Base, origin: changes.Origin}, files: newFiles(p),
+	}
+	c.Superseded = slices.Clone(c.Superseded)
+	var err error
+	if c.Added, err = clustered(p.Schema, c.Added, manifest.Add); err != nil {
+		return nil, err
+	}
+	if c.Deleted, err = clustered(p.Schema, c.Deleted, manifest.Delete); err != nil {
+		return nil, err
+	}
+	for i := range c.Added {
+		e := &c.Added[i]
+		path, err := c.pathOf(e)
+		if err != nil {
+			return nil, err
+		}
+		if c.names[e.File.Name] {
+			return nil, errs.New(errs.Invalid, "the commit adds %s twice", e.File.Name)
+		}
+		b := bucketOf(e)
+		if c.inBucket[b] == nil {
+			c.buckets = append(c.buckets, b)
+		}
+		c.paths, c.names[e.File.Name], c.inBucket[b] = append(c.paths, path), true, append(c.inBucket[b], i)
+	}
+	c.originals = slices.Clone(c.paths)
+	for i := range c.Deleted {
+		delete(c.names, c.Deleted[i].File.Name)
+		c.buckets = append(c.buckets, bucketOf(&c.Deleted[i]))
+	}
+	return c, nil
+}
+
+func (c *committer) pathOf(e *manifest.Entry) (string, error) {
+	return meta.DataPath(c.permit.Schema, c.permit.Options, e.Partition, e.Bucket, e.File.Name)
+}
+
+// retry tries until the race is won, or the table's options say to give up.
+func (c *committer) retry(ctx context.Context) (*meta.Snapshot, error) {
+	started, o := time.Now(), c.permit.Options
+	for tries := 1; ; tries++ {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		s, err := c.try(ctx)
+		if !errors.Is(err, errLostRace) {
+			return s, err
+		}
+		if tries > o.CommitMaxRetries || time.Since(started) > o.CommitTimeout {
+			return nil, errs.New(errs.Conflict, "other commits came first %d times in %s, which is as long as commit.max-retries and commit.timeout allow",
+				tries, time.Since(started).Round(time.Millisecond))
+		}
+		c.files.discardExcept(ctx, namesOf(c.additions, c.merged.outputs))
+		pause(ctx, backoff(o, tries))
+	}
+}
+
+// backoff doubles with each try. Its spread keeps writers that lost together from returning together.
+func backoff(o *options.Options, tries int) time.Duration {
+	wait := min(float64(o.CommitMinWait)*math.Exp2(float64(min(tries, 62))), float64(o.CommitMaxWait))
+	return max(o.CommitMinWait, time.Duration(wait*rand.Float64()))
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+func (c *committer) try(ctx context.Context) (*meta.Snapshot, error) {
+	latest, err := meta.LatestSnapshot(ctx, c.permit)
+	if err != nil {
+		return nil, err
+	}
+	v, err := c.permit.Recheck(ctx) // after the snapshot, so that its schema is never the older
+	if err != nil {
+		return nil, err
+	}
+	var properties map[string]string
+	if c.options.Properties != nil {
+		if properties, err = c.options.Properties(latest); err != nil {
+			return nil, err
+		}
+	}
+	next, err := c.prepare(ctx, v, latest, properties)
+	if expired(ctx, v, latest, err) {
+		return nil, errLostRace
+	} else if err != nil {
+		return nil, err
+	}
+	if err := c.publish(ctx, latest, next); err != nil {
+		return nil, err
+	}
+	return next, nil
+}
+
+// prepare checks the changes against latest, and writes all that the next snapshot refers to.
+func (c *committer) prepare(ctx context.Context, v *gate.View, latest *meta.Snapshot, properties map[string]string) (*meta.Snapshot, error) {
+	deleted, err := c.check(ctx, v, latest)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.renumber(ctx); err != nil {
+		return nil, err
+	}
+	mark, err := nextMark(ctx, v, latest, c.Added)
+	if err != nil {
+		return nil, err
+	}
+	next := c.successor(v, latest)
+	maps.Copy(next.Properties, properties)
+	delete(next.Properties, maxSequenceProperty)
+	if mark.Valid {
+		next.Properties[maxSequenceProperty] = strconv.FormatInt(mark.Value, 10)
+	}
+	if len(next.Properties) == 0 {
+		next.Properties = nil
+	}
+	if err := c.writeManifests(ctx, v, latest, next, deleted); err != nil {
+		return nil, err
+	}
+	return next, nil
+}
+
+// check finds the conflicts with latest, and returns its entries for the files of Deleted.
+func (c *committer) check(ctx context.Context, v *gate.View, latest *meta.Snapshot) (deleted []manifest.Entry, err error) {
+	if !c.Compact && len(c.Added) > 0 {
+		if err := c.checkLayout(ctx, v); err != nil {
+			return nil, err
+		}
+		if err := c.catchUp(ctx, v, latest); err != nil {
+			return nil, err
+		}
+	}
+	if c.Compact || len(c.Deleted) > 0 {
+		if deleted, err = c.checkReplacement(ctx, v, latest); err != nil {
+			return nil, err
+		}
+	}
+	return deleted, c.checkPresent(ctx)
+}
+
+// successor returns the next snapshot, with what it inherits and without its own manifests.
+func (c *committer) successor(v *gate.View, latest *meta.Snapshot) *meta.Snapshot {
+	next := &meta.Snapshot{
+		Version: meta.Version, UUID: uuid.NewString(), ID: 1, SchemaID: v.Schema.ID,
+		CommitUser: c.user, CommitIdentifier: math.MaxInt64, CommitKind: meta.CommitAppend,
+		TimeMillis: time.Now().UnixMilli(), NextRowID: new(int64), Properties: map[string]string{},
+	}
+	if c.Compact {
+		next.CommitKind = meta.CommitCompact
+	} else if c.Overwrite || len(c.Deleted) > 0 {
+		next.CommitKind = meta.CommitOverwrite
+	}
+	if latest == nil {
+		return next
+	}
+	next.ID, next.TotalRecordCount = latest.ID+1, latest.TotalRecordCount
+	next.IndexManifest, next.Watermark = latest.IndexManifest, latest.Watermark
+	next.TimeMillis = max(next.TimeMillis, latest.TimeMillis) // time travel searches by it
+	if latest.NextRowID != nil {
+		next.NextRowID = latest.NextRowID
+	}
+	if latest.SchemaID == next.SchemaID {
+		next.Statistics = latest.Statistics
+	}
+	return next
+}
+
+// writeHints and removeSuperseded follow a commit that has landed, so they cannot fail it.
+func (c *committer) writeHints(ctx context.Context, s *meta.Snapshot) {
+	ctx, cancel := gate.Outlast(ctx)
+	defer cancel()
+	id := fmt.Append(nil, s.ID)
+	_ = c.permit.Put(ctx, meta.LatestHint, id)
+	if s.ID == 1 {
+		_ = c.permit.Put(ctx, meta.EarliestHint, id)
+	}
+}
+
+func (c *committer) removeSuperseded(ctx context.Context) {
+	if len(c.Superseded) == 0 {
+		return
+	}
+	ctx, cancel := gate.Outlast(ctx)
+	defer cancel()
+	live := setOf(c.paths)
+	_ = c.permit.Delete(ctx, slices.DeleteFunc(c.Superseded, func(path string) bool { return live[path] })...)
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}

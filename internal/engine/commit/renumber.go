@@ -1,0 +1,106 @@
+package commit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/tarnlake/tarn/internal/errs"
+)
+
+// renumber replaces each added file that has rivals with a copy above them, so that the later
+// commit wins. Copies are made one at a time, as each takes the memory of a data file's writer.
+func (c *committer) renumber(ctx context.Context) error {
+	rivals := c.survey.rivals
+	if len(rivals) == 0 {
+		return nil
+	}
+	if c.options.Renumber == nil {
+		return errs.New(errs.Conflict, "another commit wrote the same keys, and these files cannot be renumbered")
+	}
+	sequences, err := c.newSequences()
+	if err != nil {
+		return err
+	}
+	for i := range c.Added {
+		if sequence, ok := sequences[i]; ok {
+			if err := c.replace(ctx, i, sequence); err != nil {
+				return err
+			}
+		}
+	}
+	clear(rivals)
+	c.survey.renumberings++
+	return nil
+}
+
+// headroom leaves room below a copy for the commits that land before it does. It grows each time
+// that it proves too small, and differs among writers so that those who lost together do not tie.
+func headroom(renumberings int) int64 {
+	least := int64(1) << min(10+4*renumberings, 30)
+	return least + rand.Int64N(least)
+}
+
+// newSequences returns the numbers of the files to copy. Overlapping files of the commit keep their
+// order, so one that is raised takes the later ones along.
+func (c *committer) newSequences() (map[int]int64, error) {
+	room, keys := headroom(c.survey.renumberings), c.survey.keys
+	sequences := map[int]int64{}
+	for _, files := range c.inBucket {
+		oldestFirst := slices.SortedStableFunc(slices.Values(files), func(a, b int) int {
+			return cmp.Compare(c.Added[a].File.MaxSequence, c.Added[b].File.MaxSequence)
+		})
+		var raised []int
+		for _, i := range oldestFirst {
+			rival, needed := c.survey.rivals[i]
+			sequence, err := sequenceAfter(rival, room)
+			if err != nil {
+				return nil, err
+			}
+			for _, older := range raised {
+				if sequences[older] >= c.Added[i].File.MinSequence && keys[older].overlaps(keys[i]) {
+					after, err := sequenceAfter(sequences[older], 0)
+					if err != nil {
+						return nil, err
+					}
+					sequence, needed = max(sequence, after), true
+				}
+			}
+			if needed {
+				sequences[i], raised = sequence, append(raised, i)
+			}
+		}
+	}
+	return sequences, nil
+}
+
+func (c *committer) replace(ctx context.Context, i int, sequence int64) error {
+	e, err := c.options.Renumber(ctx, c.Added[i], sequence)
+	if err != nil {
+		return fmt.Errorf("renumber %s: %w", c.paths[i], err)
+	}
+	path, err := c.pathOf(&e)
+	if err != nil {
+		return err
+	}
+	if old := c.paths[i]; old == c.originals[i] {
+		c.Superseded = append(c.Superseded, old)
+	} else {
+		_ = c.permit.Discard(ctx, old) // at worst an orphan
+	}
+	c.Added[i], c.paths[i], c.names[e.File.Name], c.additions = e, path, true, nil
+	return nil
+}
+
+// copies returns the paths of the files that renumbering made.
+func (c *committer) copies() []string {
+	var copies []string
+	for i, path := range c.paths {
+		if path != c.originals[i] {
+			copies = append(copies, path)
+		}
+	}
+	return copies
+}
