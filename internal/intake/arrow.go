@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
 const arrowFileMagic = "ARROW1"
@@ -25,10 +27,34 @@ func notEOF(err error) error {
 
 // validated refuses arrays whose offsets point outside their buffers.
 func validated(rec arrow.RecordBatch) (arrow.RecordBatch, error) {
+	for _, column := range rec.Columns() {
+		mendNulls(column.Data())
+	}
 	if err := array.ValidateRecordFull(rec); err != nil {
 		return nil, notEOF(err)
 	}
 	return rec, nil
+}
+
+// mendNulls gives arrays of the null type the empty buffer that the library's validation wants and
+// its IPC reader leaves out.
+func mendNulls(data arrow.ArrayData) {
+	if data.DataType().ID() == arrow.NULL {
+		data.Reset(arrow.Null, data.Len(), []*memory.Buffer{nil}, nil, data.Len(), 0)
+	} else if data.DataType().ID() == arrow.DICTIONARY {
+		mendNulls(data.Dictionary())
+	}
+	for _, child := range data.Children() {
+		mendNulls(child)
+	}
+}
+
+// explain adds the way out to the library's refusal of a batch of over 256 MiB.
+func explain(err error) error {
+	if strings.Contains(err.Error(), "body length") && strings.Contains(err.Error(), "exceeds limit") {
+		return fmt.Errorf("%w; a record batch is read whole, so write the file with smaller ones", err)
+	}
+	return notEOF(err)
 }
 
 type arrowFile struct {
@@ -38,7 +64,10 @@ type arrowFile struct {
 }
 
 func openArrowFile(r countedAt) (binaryFile, error) {
-	reader, err := ipc.NewFileReader(r)
+	if err := checkFooter(r.SectionReader); err != nil {
+		return nil, err
+	}
+	reader, err := ipc.NewFileReader(r, ipc.WithAllocator(bounded))
 	if err != nil {
 		return nil, fmt.Errorf("not a whole Arrow file: %w", err)
 	}
@@ -54,7 +83,7 @@ func (f *arrowFile) next() (arrow.RecordBatch, error) {
 	}
 	rec, err := f.reader.RecordBatchAt(f.read)
 	if err != nil {
-		return nil, notEOF(err)
+		return nil, explain(err)
 	}
 	f.read++
 	return validated(rec)
@@ -75,8 +104,12 @@ func openArrowStream(from *bufio.Reader, bytes int64) (binaryFile, error) {
 	return s, nil
 }
 
-func (s *arrowStream) start() (err error) {
-	s.reader, err = ipc.NewReaderFromMessageReader(wholeMessages{ipc.NewMessageReader(s.from), s.from})
+func (s *arrowStream) start() error {
+	r, err := checkedStream(s.from)
+	if err != nil {
+		return err
+	}
+	s.reader, err = ipc.NewReader(r, ipc.WithAllocator(bounded))
 	return err
 }
 
@@ -86,7 +119,7 @@ func (s *arrowStream) size() int64           { return s.bytes }
 func (s *arrowStream) next() (arrow.RecordBatch, error) {
 	for !s.reader.Next() {
 		if err := s.reader.Err(); err != nil {
-			return nil, notEOF(err)
+			return nil, explain(err)
 		}
 		if _, err := s.from.Peek(1); err != nil {
 			return nil, err
@@ -99,21 +132,4 @@ func (s *arrowStream) next() (arrow.RecordBatch, error) {
 	rec := s.reader.RecordBatch()
 	rec.Retain()
 	return validated(rec)
-}
-
-// wholeMessages refuses a stream that ends inside a message, which the library takes for its end.
-type wholeMessages struct {
-	ipc.MessageReader
-	from *bufio.Reader
-}
-
-func (m wholeMessages) Message() (*ipc.Message, error) {
-	if _, err := m.from.Peek(1); err != nil {
-		return nil, err
-	}
-	message, err := m.MessageReader.Message()
-	if err != io.EOF { //nolint:errorlint // it is bare only for the marker that ends a stream
-		err = notEOF(err)
-	}
-	return message, err
 }

@@ -105,7 +105,7 @@ func (t *textFile) fill() error {
 
 // trimEnd drops the blank lines at the end of a file, and the Ctrl-Z that DOS put after them.
 func trimEnd(text []byte) []byte {
-	if n := len(text) - 1; n > 0 && text[n] == 0x1a && csvscan.BreakLen(text[n-1:]) > 0 {
+	if n := len(text) - 1; n >= 0 && text[n] == 0x1a && (n == 0 || csvscan.BreakLen(text[n-1:]) > 0) {
 		text = text[:n]
 	}
 	return bytes.TrimRight(text, "\r\n")

@@ -55,8 +55,8 @@ func (h *header) read(t *textFile, usual byte) error {
 		return err
 	}
 	h.line = t.line
-	if !t.ended && len(t.pending) < t.chunkBytes/2 {
-		if err := t.fill(); err != nil { // for a fair sample
+	for !t.ended && len(t.pending) < maxChunkBytes/2 && csvscan.CountLines(t.pending) <= sampleRecords {
+		if err := t.fill(); err != nil {
 			return err
 		}
 	}

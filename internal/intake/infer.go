@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +70,7 @@ func (in *Input) spoolPipes(ctx context.Context) error {
 		}
 		c, err := s.open(ctx, func(int) {})
 		if err != nil {
-			return errors.Join(ctx.Err(), err)
+			return cmp.Or(ctx.Err(), err)
 		}
 		err = s.spool(ctx, c)
 		if c.close(); err != nil {

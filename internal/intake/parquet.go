@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
@@ -17,6 +17,7 @@ const firstBatchRows = 8
 
 // parquetFile reads a page of each column at a time, however large the row groups are.
 type parquetFile struct {
+	check   func() error // runs before the first rows, so that asking for the schema stays cheap
 	columns []*pqarrow.ColumnReader
 	fields  *arrow.Schema
 	bytes   int64
@@ -27,18 +28,19 @@ type parquetFile struct {
 }
 
 func openParquet(ctx context.Context, r countedAt) (binaryFile, error) {
-	props := parquet.NewReaderProperties(memory.DefaultAllocator)
+	props := parquet.NewReaderProperties(bounded)
 	props.BufferedStreamEnabled, props.PageStreamingEnabled = true, true
 	reader, err := file.NewParquetReader(r, file.WithReadProps(props))
 	if err != nil {
 		return nil, fmt.Errorf("not a whole Parquet file: %w", err)
 	}
-	asArrow, err := pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{BatchSize: firstBatchRows}, memory.DefaultAllocator)
+	asArrow, err := pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{BatchSize: firstBatchRows}, bounded)
 	if err != nil {
 		return nil, err
 	}
 	f := &parquetFile{step: firstBatchRows}
 	meta := reader.MetaData()
+	f.check = sync.OnceValue(func() error { return checkPages(ctx, r.SectionReader, meta) })
 	for i := range reader.NumRowGroups() {
 		f.left += meta.RowGroup(i).NumRows()
 		f.bytes += meta.RowGroup(i).TotalByteSize()
@@ -64,6 +66,9 @@ func (f *parquetFile) next() (arrow.RecordBatch, error) {
 	if f.left <= 0 {
 		return nil, io.EOF
 	}
+	if err := f.check(); err != nil {
+		return nil, err
+	}
 	rows := min(f.step, f.left)
 	arrays := make([]arrow.Array, len(f.columns))
 	for i, column := range f.columns {
@@ -88,5 +93,5 @@ func readColumn(column *pqarrow.ColumnReader, rows int64) (arrow.Array, error) {
 	case len(pieces.Chunks()) == 1:
 		return pieces.Chunk(0), nil
 	}
-	return array.Concatenate(pieces.Chunks(), memory.DefaultAllocator)
+	return array.Concatenate(pieces.Chunks(), bounded)
 }
