@@ -1,8 +1,6 @@
 package datafile
 
 import (
-	"hash/crc32"
-	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,7 +8,6 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tarnlake/tarn/internal/errs"
-	"github.com/tarnlake/tarn/internal/paimon/datafile/codec"
 	"github.com/tarnlake/tarn/internal/paimon/datafile/footer"
 	"github.com/tarnlake/tarn/internal/paimon/datafile/pack"
 )
@@ -22,44 +19,12 @@ const (
 	maxPageBytes = 256 << 10
 )
 
-// page is an encoded page that waits for the end of its row group.
-type page struct {
-	header     footer.Page
-	raw        []byte // borrowed; nil once compressed
-	stored     []byte // the header and the compressed bytes
-	headerSize int
-	input      int // bytes of values and levels that went into it
-	rows       int
-	nulls      int
-	bounds     bounds
-}
-
-func (p *page) compress(c codec.Compressor) error {
-	if len(p.raw) > math.MaxInt32/4*3 {
-		return errs.New(errs.Invalid, "a value of nearly %d bytes is too large for a Parquet page", len(p.raw))
-	}
-	buffer := borrow(len(p.raw) + len(p.raw)/8 + 64)
-	defer giveBack(buffer)
-	body, err := c.Compress(buffer, p.raw)
-	if err != nil {
-		return err
-	}
-	p.header.UncompressedSize, p.header.CompressedSize = int32(len(p.raw)), int32(len(body))
-	p.header.CRC.Set(int32(crc32.ChecksumIEEE(body)))
-	const maxHeader = 48
-	p.stored = footer.Append(make([]byte, 0, maxHeader+len(body)), &p.header)
-	p.headerSize = len(p.stored)
-	p.stored = append(p.stored, body...)
-	giveBack(p.raw)
-	p.raw = nil
-	return nil
-}
-
 // chunkWriter cuts one leaf into pages, a row group at a time.
 type chunkWriter struct {
 	leaf      *leaf
 	pageBytes int
 	shredder  shredder
+	effort    effort
 	rows      int     // in the open page
 	pages     []*page // of the row group; after endChunk a dictionary comes first
 	fresh     []*page // those that the Writer has yet to collect
@@ -113,6 +78,7 @@ func (c *chunkWriter) endPage() {
 	header := footer.DataPage{Values: int32(s.count), DefinitionEncoding: format.RLE, RepetitionEncoding: format.RLE}
 	p.raw, header.Encoding, p.bounds = s.values.flush(p.raw, allowDelta)
 	p.header = footer.Page{Type: format.DataPage, Data: thrift.New(header)}
+	c.effort.enlist(p)
 	c.pages, c.fresh = append(c.pages, p), append(c.fresh, p)
 	s.defs, s.reps, s.count, s.nulls, c.rows = s.defs[:0], s.reps[:0], 0, 0, 0
 }

@@ -139,6 +139,10 @@ func mapValues[To, From any](values []From, f func(From) To) dense {
 func narrow[To int8 | int16 | int32 | int64, T pack.Word](t types.Type, least, greatest int64) func([]T) (dense, error) {
 	return func(values []T) (dense, error) {
 		out := make([]To, len(values), cap(values))
+		if len(values) > 0 && isConstant(values) {
+			fill(out, To(values[0]))
+			values = values[:1]
+		}
 		for i, v := range values {
 			if int64(v) < least || int64(v) > greatest {
 				return dense{}, fmt.Errorf("a value is out of range for %s", t)

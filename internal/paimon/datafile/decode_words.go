@@ -153,6 +153,18 @@ func (d *wordDecoder[T]) read(n int) error {
 func (d *wordDecoder[T]) lookUp(out []T) error {
 	dictionary := d.dictionary
 	for len(out) > 0 {
+		index, n, err := d.indexes.runs.SkipRun(len(out))
+		if err != nil {
+			return err
+		}
+		if n > 0 {
+			if uint(index) >= uint(len(dictionary)) {
+				return errIndex
+			}
+			fill(out[:n], dictionary[index])
+			out = out[n:]
+			continue
+		}
 		indexes, err := d.indexes.next(len(out))
 		if err != nil {
 			return err

@@ -89,7 +89,7 @@ func (d *dictionary) reserve(entries int, hash func(entry int) uint64) {
 	if 2*(entries+1) <= len(d.slots) {
 		return
 	}
-	d.slots = make([]int32, max(64, 4*len(d.slots)))
+	d.slots = make([]int32, max(256, 4*len(d.slots)))
 	mask := uint64(len(d.slots) - 1)
 	for e := range entries {
 		slot := hash(e) & mask

@@ -3,10 +3,10 @@ package datafile
 import (
 	"bytes"
 	"encoding/binary"
-	"hash/maphash"
 	"math"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tarnlake/tarn/internal/paimon/datafile/pack"
@@ -27,27 +27,37 @@ func copyShort(dst, src []byte, n int) {
 	}
 }
 
-// bytesEncoder serves text and bytes.
+// bytesEncoder serves text and bytes. The page is held as indexes while the dictionary is open,
+// and as plain values from then on.
 type bytesEncoder struct {
-	plain   []byte // the page's values, each after its length
-	count   int
-	store   []byte // the dictionary's values, likewise
-	entries []bytesEntry
-	dict    dictionary
-}
-
-type bytesEntry struct {
-	prefix     uint64
-	start, end int32 // in store
-	lastSeen   int   // dictionary.seen, plus one, as of the last page that had the value
+	dict      bytesDictionary
+	plain     []byte // each value after its length
+	count     int
+	pageBytes int // as PLAIN, which it may yet become
 }
 
 func (e *bytesEncoder) add(src *source, from, to int, valid []byte) {
+	count := to - from
+	if valid != nil {
+		count = bitutil.CountSetBits(valid, from, count)
+	}
+	e.count += count
+	e.pageBytes += int(src.offsets[to]-src.offsets[from]) + 4*count
+	if !e.dict.closed {
+		if from = e.dict.add(src, from, to, valid); from == to {
+			return
+		}
+		e.plain = e.dict.giveUp(e.plain)
+	}
+	e.addPlain(src, from, to, valid)
+}
+
+func (e *bytesEncoder) addPlain(src *source, from, to int, valid []byte) {
 	offsets := src.offsets[from : to+1]
 	at := len(e.plain)
 	out := slices.Grow(e.plain, int(offsets[to-from]-offsets[0])+4*(to-from)+shortValue)
 	out = out[:cap(out)]
-	data, count := src.data[:len(src.data):len(src.data)], 0
+	data := slices.Clip(src.data)
 	for i, end := range offsets[1:] {
 		if valid != nil && bit(valid, from+i) == 0 {
 			continue
@@ -56,27 +66,31 @@ func (e *bytesEncoder) add(src *source, from, to int, valid []byte) {
 		binary.LittleEndian.PutUint32(out[at:], uint32(n))
 		copyShort(out[at+4:], data[offsets[i]:], n)
 		at += 4 + n
-		count++
 	}
-	e.plain, e.count = out[:at], e.count+count
+	e.plain = out[:at]
 }
 
 func (e *bytesEncoder) size() (page, dictionary int) {
-	return len(e.plain), len(e.store) + len(e.entries)*sizeOf[bytesEntry]()
+	return e.pageBytes, len(e.dict.store) + len(e.dict.entries)*sizeOf[bytesEntry]()
 }
 
 func (e *bytesEncoder) flush(dst []byte, _ bool) ([]byte, format.Encoding, bounds) {
-	plain, count := e.plain, e.count
-	e.plain, e.count = e.plain[:0], 0
-	if count == 0 {
+	d, count := &e.dict, e.count
+	e.count, e.pageBytes = 0, 0
+	switch {
+	case count == 0:
 		return dst, format.Plain, bounds{}
+	case d.closed:
+	case len(d.entries) > d.limit(count):
+		e.plain = d.giveUp(e.plain)
+	default:
+		return pack.AppendIndexes(dst, d.indexes, len(d.entries)), format.RLEDictionary, d.endPage()
 	}
-	span := newByteSpan(plain)
-	if limit := e.dict.limit(count); limit > 0 && e.index(plain, count, limit, &span) {
-		return pack.AppendIndexes(dst, e.dict.indexes, len(e.entries)), format.RLEDictionary, span.bounds()
-	}
-	e.dict.close()
-	for rest := plain; len(rest) > 0; {
+	plain := e.plain
+	e.plain = plain[:0]
+	first, rest := nextPlain(plain)
+	span := newByteSpan(first)
+	for len(rest) > 0 {
 		var v []byte
 		v, rest = nextPlain(rest)
 		if p := prefixOf(v); p <= span.minPrefix || p >= span.maxPrefix {
@@ -84,6 +98,12 @@ func (e *bytesEncoder) flush(dst []byte, _ bool) ([]byte, format.Encoding, bound
 		}
 	}
 	return append(dst, plain...), format.Plain, span.bounds()
+}
+
+func (e *bytesEncoder) endChunk(dst []byte) ([]byte, int) {
+	dst, entries := append(dst, e.dict.store...), len(e.dict.entries)
+	e.dict = bytesDictionary{}
+	return dst, entries
 }
 
 func nextPlain(plain []byte) (value, rest []byte) {
@@ -96,81 +116,13 @@ func prefixOf(v []byte) uint64 {
 	return binary.BigEndian.Uint64(v[:8]) &^ (math.MaxUint64 >> (8 * uint(min(len(v), 8))))
 }
 
-var hashSeed = maphash.MakeSeed()
-
-func hashBytes(v []byte, prefix uint64) uint64 {
-	if len(v) <= 8 {
-		return hashWord(int64(prefix))
-	}
-	return maphash.Bytes(hashSeed, v)
-}
-
-// index finds or adds each value in the dictionary, or gives up and leaves the entries as they were.
-func (e *bytesEncoder) index(plain []byte, count, limit int, span *byteSpan) bool {
-	d, before, stored := &e.dict, len(e.entries), len(e.store)
-	hash := func(entry int) uint64 {
-		en := &e.entries[entry]
-		return hashBytes(e.store[en.start:en.end], en.prefix)
-	}
-	d.reserve(before, hash)
-	d.indexes = d.indexes[:0]
-	for i := range extend(&d.indexes, count) {
-		var v []byte
-		v, plain = nextPlain(plain)
-		prefix := prefixOf(v)
-		slot := e.find(v, prefix)
-		entry := *slot - 1
-		if entry < 0 {
-			if d.hopeless(len(e.entries), limit, i) || len(e.store)+len(v) > maxDictionaryBytes {
-				e.entries, e.store = e.entries[:before], e.store[:stored]
-				return false
-			}
-			entry = int32(len(e.entries))
-			*slot = entry + 1
-			e.store = append(binary.LittleEndian.AppendUint32(e.store, uint32(len(v))), v...)
-			e.entries = append(e.entries, bytesEntry{prefix: prefix, start: int32(len(e.store) - len(v)), end: int32(len(e.store))})
-			d.reserve(len(e.entries), hash)
-		}
-		d.indexes[i] = entry
-		if en := &e.entries[entry]; en.lastSeen <= d.seen {
-			en.lastSeen = d.seen + 1
-			span.include(v, prefix)
-		}
-	}
-	d.seen += count
-	return true
-}
-
-// find returns the slot that holds v, or the empty one where it belongs.
-func (e *bytesEncoder) find(v []byte, prefix uint64) *int32 {
-	slots := e.dict.slots
-	for h := hashBytes(v, prefix); ; h++ {
-		slot := &slots[h&uint64(len(slots)-1)]
-		if *slot == 0 {
-			return slot
-		}
-		en := &e.entries[*slot-1]
-		if en.prefix == prefix && int(en.end-en.start) == len(v) &&
-			(len(v) <= 8 || bytes.Equal(e.store[en.start:en.end], v)) {
-			return slot
-		}
-	}
-}
-
-func (e *bytesEncoder) endChunk(dst []byte) ([]byte, int) {
-	dst, entries := append(dst, e.store...), len(e.entries)
-	e.store, e.entries, e.dict = nil, nil, dictionary{}
-	return dst, entries
-}
-
 // byteSpan finds the least and greatest of a page's values.
 type byteSpan struct {
 	min, max             []byte
 	minPrefix, maxPrefix uint64
 }
 
-func newByteSpan(plain []byte) byteSpan {
-	first, _ := nextPlain(plain)
+func newByteSpan(first []byte) byteSpan {
 	return byteSpan{first, first, prefixOf(first), prefixOf(first)}
 }
 

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -49,6 +50,10 @@ func (e *wordEncoder[T]) add(src *source, from, to int, valid []byte) {
 }
 
 func widen[To pack.Word, From int8 | int16](dst []To, src []From) {
+	if isConstant(src) {
+		fill(dst, To(src[0]))
+		return
+	}
 	for i, v := range src {
 		dst[i] = To(v)
 	}
@@ -64,8 +69,20 @@ func (e *wordEncoder[T]) flush(dst []byte, allowDelta bool) ([]byte, format.Enco
 	if len(values) == 0 {
 		return dst, format.Plain, bounds{}
 	}
+	// A page of one value, such as a sequence number or a row kind, needs no look at each of them.
+	if n := len(values); e.physical != format.Boolean && isConstant(values) {
+		if limit := e.dict.limit(n); limit > 0 && e.index(values[:1], limit) {
+			e.dict.seen += n - 1
+			return pack.AppendRepeatedIndex(dst, e.dict.indexes[0], n, len(e.entries)), format.RLEDictionary, e.bounds(values[:1])
+		}
+		e.dict.close()
+	}
 	dst, encoding := e.encode(dst, values, allowDelta)
 	return dst, encoding, e.bounds(values)
+}
+
+func isConstant[T any](values []T) bool {
+	return bytes.Equal(cast[byte](values[1:]), cast[byte](values[:len(values)-1]))
 }
 
 func (e *wordEncoder[T]) encode(dst []byte, values []T, allowDelta bool) ([]byte, format.Encoding) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -118,8 +119,7 @@ func (f *File) readFooter(ctx context.Context, size int64) error {
 // decodeFooter decodes a footer that ends where tail does.
 func (f *File) decodeFooter(ctx context.Context, tail []byte, length int64) error {
 	if start := int64(len(tail)) - length; start >= 0 {
-		_, err := footer.Decode(tail[start:], &f.meta)
-		return err
+		return f.decodeMeta(tail[start:])
 	}
 	// A damaged length can claim most of a large file, so memory grows only while the bytes parse.
 	for n := min(length, 16<<20); ; n = min(length, 4*n) {
@@ -127,13 +127,28 @@ func (f *File) decodeFooter(ctx context.Context, tail []byte, length int64) erro
 		if err := f.readAt(ctx, data, f.dataEnd); err != nil {
 			return err
 		}
-		if _, err := footer.Decode(data, &f.meta); n == length || !errors.Is(err, footer.ErrShort) {
+		if err := f.decodeMeta(data); n == length || !errors.Is(err, footer.ErrShort) {
 			return err
 		}
 	}
 }
 
-// index builds the schema's tree. A footer has no checksum, so all that it says twice is compared.
+func (f *File) decodeMeta(data []byte) error {
+	if _, err := footer.Decode(data, &f.meta); err != nil {
+		return err
+	}
+	// A tool that rewrites the file may keep our checksum, but names itself as the writer.
+	if f.ours() && !footer.Intact(data) {
+		return errors.New("its footer fails its checksum")
+	}
+	return nil
+}
+
+// ours reports whether Tarn wrote the file.
+func (f *File) ours() bool { return strings.HasPrefix(f.meta.CreatedBy, creator) }
+
+// index builds the schema's tree. Other writers' footers have no checksum, so all that one says
+// twice is compared.
 func (f *File) index() error {
 	p := schemaParser{elements: f.meta.Schema}
 	root, err := p.node(nil, 0)

@@ -151,3 +151,23 @@ func sameValues(t testing.TB, f types.Field, firstRow int, got, want arrow.Array
 	}
 	t.Fatalf("column %s: got %s, want %s", f.Name, got.DataType(), want.DataType())
 }
+
+func counting(rows int, value func(i int) int64) arrow.Array {
+	values := make([]int64, rows)
+	for i := range values {
+		values[i] = value(i)
+	}
+	return column.FromValues(arrow.PrimitiveTypes.Int64, values)
+}
+
+func texts(rows int, value func(i int) string) arrow.Array {
+	b := array.NewStringBuilder(memory.DefaultAllocator)
+	for i := range rows {
+		b.Append(value(i))
+	}
+	return b.NewArray()
+}
+
+func sameStats(a, b types.Stats) bool {
+	return a.Nulls == b.Nulls && types.Compare(a.Min, b.Min) == 0 && types.Compare(a.Max, b.Max) == 0
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math/bits"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -19,6 +20,7 @@ var errPageSize = errors.New("the sizes in a page's header are wrong")
 // pageReader steps through the pages of one chunk. What it returns is valid until the next page.
 type pageReader struct {
 	chunk  *footer.Column
+	ours   bool // so chunk lists every encoding, and has been checked
 	window window
 	raw    []byte // borrowed
 }
@@ -82,6 +84,11 @@ func (r *pageReader) decompress(body []byte, size int) ([]byte, error) {
 func (r *pageReader) splitV1(h *footer.Page, body []byte, maxRep, maxDef uint8) (p dataPage, err error) {
 	v1 := &h.Data.V
 	p = dataPage{count: int(v1.Values), encoding: v1.Encoding}
+	// No checksum covers the header, and a page can make sense in an encoding that is not its own.
+	if r.ours && (!slices.Contains(r.chunk.Encodings, v1.Encoding) ||
+		v1.DefinitionEncoding != format.RLE || v1.RepetitionEncoding != format.RLE) {
+		return p, errors.New("a page has an encoding that the footer does not list")
+	}
 	if body, err = r.decompress(body, int(h.UncompressedSize)); err != nil {
 		return p, err
 	}

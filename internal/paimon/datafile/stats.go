@@ -39,7 +39,7 @@ func (f *File) Stats(group int, field types.Field) types.Stats {
 	}
 	s.Min, s.Max = b.min, b.max
 	// Other writers leave NaN out of the bounds, and NaN is Paimon's greatest float.
-	if (t.Kind == types.Float || t.Kind == types.Double) && !strings.HasPrefix(f.meta.CreatedBy, creator) {
+	if (t.Kind == types.Float || t.Kind == types.Double) && !f.ours() {
 		s.Max = types.Value{}
 	}
 	return s

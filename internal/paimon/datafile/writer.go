@@ -194,6 +194,9 @@ func (w *Writer) compress() error {
 		func(p *page) int { return len(p.raw) },
 		func(p *page) error { return p.compress(w.compressor) })
 	for _, p := range w.waiting {
+		if p.trial {
+			p.effort.quick = p.quick
+		}
 		w.held += len(p.stored)
 		w.inputBytes, w.storedBytes = w.inputBytes+int64(p.input), w.storedBytes+int64(len(p.stored))
 	}
@@ -286,7 +289,7 @@ func (w *Writer) writeFooter() error {
 		}
 	}
 	w.meta.ColumnOrders = slices.Repeat([]format.ColumnOrder{{Value: &format.TypeDefinedOrder{}}}, len(w.leaves))
-	tail := footer.Append(borrow(128 * len(w.leaves))[:0], &w.meta)
+	tail := footer.AppendSealed(borrow(128 * len(w.leaves))[:0], w.meta)
 	defer giveBack(tail)
 	w.out.write(tail)
 	w.out.write(append(binary.LittleEndian.AppendUint32(nil, uint32(len(tail))), footer.Magic...))

@@ -23,6 +23,10 @@ type Compressor struct {
 
 	// Compress returns the compressed form of src, in buffer's memory if that has room.
 	Compress func(buffer, src []byte) ([]byte, error)
+
+	// Quick is Compress without the search for repeats. It is nil unless the codec has such a form
+	// and the level asks for speed.
+	Quick func(buffer, src []byte) ([]byte, error)
 }
 
 // For returns the compressor for a value of Paimon's file.compression; the default is zstd.
@@ -30,19 +34,23 @@ func For(name string, zstdLevel int) (Compressor, error) {
 	switch strings.ToLower(name) {
 	case "", "zstd":
 		pool := &zstdEncoders[zstd.EncoderLevelFromZstd(zstdLevel)]
-		return Compressor{format.Zstd, func(buffer, src []byte) ([]byte, error) {
+		c := Compressor{ID: format.Zstd, Compress: func(buffer, src []byte) ([]byte, error) {
 			return compressZstd(pool, zstdLevel, buffer, src)
-		}}, nil
+		}}
+		if zstdLevel <= 1 {
+			c.Quick = compressHuffman
+		}
+		return c, nil
 	case "snappy":
-		return Compressor{format.Snappy, func(buffer, src []byte) ([]byte, error) {
+		return Compressor{ID: format.Snappy, Compress: func(buffer, src []byte) ([]byte, error) {
 			return s2.EncodeSnappy(buffer[:cap(buffer)], src), nil
 		}}, nil
 	case "gzip":
-		return Compressor{format.Gzip, compressGzip}, nil
+		return Compressor{ID: format.Gzip, Compress: compressGzip}, nil
 	case "lz4", "lz4_raw": // Parquet has deprecated the framed form, which readers disagree on
-		return Compressor{format.Lz4Raw, compressLZ4}, nil
+		return Compressor{ID: format.Lz4Raw, Compress: compressLZ4}, nil
 	case "none", "uncompressed":
-		return Compressor{format.Uncompressed, func(_, src []byte) ([]byte, error) { return src, nil }}, nil
+		return Compressor{ID: format.Uncompressed, Compress: func(_, src []byte) ([]byte, error) { return src, nil }}, nil
 	default:
 		return Compressor{}, errs.New(errs.Unsupported,
 			"file.compression %q is not supported; use zstd, snappy, gzip, lz4 or none", name)

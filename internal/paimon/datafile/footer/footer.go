@@ -19,6 +19,7 @@ type File struct {
 	Schema       []Element            `thrift:"2,required"`
 	Rows         int64                `thrift:"3,required"`
 	RowGroups    []RowGroup           `thrift:"4,required"`
+	KeyValues    []format.KeyValue    `thrift:"5,optional"`
 	CreatedBy    string               `thrift:"6,optional"`
 	ColumnOrders []format.ColumnOrder `thrift:"7,optional"`
 }

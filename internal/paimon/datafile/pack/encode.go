@@ -29,10 +29,19 @@ func AppendLevels(dst, levels []uint8, maxLevel uint8) []byte {
 
 // AppendIndexes appends positions in a dictionary of the given number of entries.
 func AppendIndexes(dst []byte, indexes []int32, entries int) []byte {
-	e := rle.Encoding{BitWidth: bits.Len(uint(max(entries, 2) - 1))}
+	e := rle.Encoding{BitWidth: indexWidth(entries)}
 	dst = append(dst, byte(e.BitWidth))
 	return append(dst, must(e.EncodeInt32(dst[len(dst):], indexes))...)
 }
+
+// AppendRepeatedIndex is AppendIndexes for n times the same index.
+func AppendRepeatedIndex(dst []byte, index int32, n, entries int) []byte {
+	width := indexWidth(entries)
+	dst = binary.AppendUvarint(append(dst, byte(width)), uint64(n)<<1)
+	return binary.LittleEndian.AppendUint32(dst, uint32(index))[:len(dst)+(width+7)/8]
+}
+
+func indexWidth(entries int) int { return bits.Len(uint(max(entries, 2) - 1)) }
 
 // AppendDelta appends values as DELTA_BINARY_PACKED.
 func AppendDelta[T Word](dst []byte, values []T) []byte {

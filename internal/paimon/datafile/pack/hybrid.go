@@ -90,6 +90,16 @@ func (h *Hybrid) Read(dst []int32) error {
 	return nil
 }
 
+// SkipRun takes up to n values if they are a repeated run, and returns how many it took.
+func (h *Hybrid) SkipRun(n int) (value int32, taken int, err error) {
+	if err := h.fill(); err != nil || h.packed != nil {
+		return 0, 0, err
+	}
+	taken = min(n, h.left)
+	h.left -= taken
+	return h.value, taken, nil
+}
+
 // ReadBits copies n values of width 1 into a zeroed bitmap, from the given bit on. It returns how
 // many of them are set.
 func (h *Hybrid) ReadBits(bitmap []byte, at, n int) (set int, err error) {

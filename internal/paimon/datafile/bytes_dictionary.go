@@ -1,0 +1,150 @@
+package datafile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/maphash"
+	"math/bits"
+	"slices"
+)
+
+// bytesDictionary numbers the distinct values of a chunk of text or bytes.
+type bytesDictionary struct {
+	dictionary
+	store   []byte // the entries as PLAIN, with shortValue bytes of spare capacity
+	entries []bytesEntry
+	settled int     // entries that earlier pages refer to
+	used    []int32 // entries that the open page refers to
+}
+
+type bytesEntry struct {
+	head          head
+	start, length int32 // in store
+	used          bool
+}
+
+// head is the first headBytes of a value, padded with zeros. Most values in a dictionary are no
+// longer, and are hashed and compared as two words, with no branch on their length.
+type head struct{ low, high uint64 }
+
+const headBytes = 16
+
+// headMasks keeps as many bytes of a head as its index.
+var headMasks = func() (masks [headBytes + 1]head) {
+	for n := range masks {
+		masks[n] = head{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
+
+// headOf may look at v's spare capacity.
+func headOf(v []byte) head {
+	if cap(v) < headBytes {
+		v = append(make([]byte, 0, headBytes), v...)
+	}
+	mask := &headMasks[min(len(v), headBytes)]
+	v = v[:headBytes]
+	return head{binary.LittleEndian.Uint64(v) & mask.low, binary.LittleEndian.Uint64(v[8:]) & mask.high}
+}
+
+var hashSeed = maphash.MakeSeed()
+
+func hashBytes(v []byte, h head) uint64 {
+	if len(v) > headBytes {
+		return maphash.Bytes(hashSeed, v)
+	}
+	return h.hash()
+}
+
+func (h head) hash() uint64 {
+	high, low := bits.Mul64(h.low^0x9E3779B97F4A7C15, h.high^0xD6E8FEB86659FD93)
+	return (high ^ low) * 0x9E3779B97F4A7C15 >> 40
+}
+
+func (d *bytesDictionary) value(e *bytesEntry) []byte { return d.store[e.start : e.start+e.length] }
+
+func (d *bytesDictionary) hash(entry int) uint64 {
+	return hashBytes(d.value(&d.entries[entry]), d.entries[entry].head)
+}
+
+// add indexes items of src as encoder.add takes them. It returns to, or the item at which the
+// dictionary stops being worth its while.
+func (d *bytesDictionary) add(src *source, from, to int, valid []byte) (next int) {
+	d.reserve(len(d.entries), d.hash)
+	data, offsets := slices.Clip(src.data), src.offsets
+	for i := from; i < to; i++ {
+		if valid != nil && bit(valid, i) == 0 {
+			continue
+		}
+		v := data[offsets[i]:offsets[i+1]]
+		head := headOf(v)
+		hash := head.hash()
+		if len(v) > headBytes {
+			hash = hashBytes(v, head)
+		}
+		var entry int32
+		for ; ; hash++ {
+			slot := &d.slots[hash&uint64(len(d.slots)-1)]
+			if *slot == 0 {
+				if entry = int32(len(d.entries)); !d.insert(slot, v, head) {
+					return i
+				}
+				break
+			}
+			entry = *slot - 1
+			if e := &d.entries[entry]; e.head == head && int(e.length) == len(v) &&
+				(len(v) <= headBytes || bytes.Equal(d.value(e), v)) {
+				break
+			}
+		}
+		d.indexes = append(d.indexes, entry)
+		if e := &d.entries[entry]; !e.used {
+			e.used, d.used = true, append(d.used, entry)
+		}
+	}
+	return to
+}
+
+func (d *bytesDictionary) insert(slot *int32, v []byte, h head) bool {
+	if d.hopeless(len(d.entries), maxDictionaryEntries, len(d.indexes)) || len(d.store)+len(v) > maxDictionaryBytes {
+		return false
+	}
+	d.entries = append(d.entries, bytesEntry{head: h, start: int32(len(d.store) + 4), length: int32(len(v))})
+	d.store = appendPrefixed(d.store, v)
+	*slot = int32(len(d.entries))
+	d.reserve(len(d.entries), d.hash)
+	return true
+}
+
+// appendPrefixed appends v after its length, and leaves shortValue bytes of spare capacity.
+func appendPrefixed(dst, v []byte) []byte {
+	dst = slices.Grow(dst, 4+len(v)+shortValue)
+	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(v))), v...)
+}
+
+// endPage forgets the open page, which has values, and returns their bounds.
+func (d *bytesDictionary) endPage() bounds {
+	span := newByteSpan(d.value(&d.entries[d.used[0]]))
+	for _, entry := range d.used {
+		e := &d.entries[entry]
+		e.used = false
+		span.include(d.value(e), prefixOf(d.value(e)))
+	}
+	d.seen, d.settled = d.seen+len(d.indexes), len(d.entries)
+	d.indexes, d.used = d.indexes[:0], d.used[:0]
+	return span.bounds()
+}
+
+// giveUp appends the open page's values as PLAIN, drops the entries that only it needed, and closes
+// the dictionary.
+func (d *bytesDictionary) giveUp(plain []byte) []byte {
+	for _, entry := range d.indexes {
+		plain = appendPrefixed(plain, d.value(&d.entries[entry]))
+	}
+	if d.settled < len(d.entries) {
+		d.store = d.store[:d.entries[d.settled].start-4]
+	}
+	d.entries, d.used = d.entries[:d.settled], nil
+	d.close()
+	return plain
+}

@@ -1,0 +1,78 @@
+package codec
+
+import (
+	"encoding/binary"
+	"errors"
+	"sync"
+
+	"github.com/klauspost/compress/huff0"
+)
+
+// The parts of a zstd frame, from RFC 8878.
+const (
+	zstdMagic = 0xFD2FB528
+
+	// The frame is one segment, whose size follows in four bytes, and has no checksum.
+	frameDescriptor = 2<<6 | 1<<5
+
+	lastBlock       = 1
+	rawBlock        = 0 << 1
+	compressedBlock = 2 << 1
+
+	// The literals bring their own table, are in four streams, and have sizes of 18 bits.
+	literalsFormat      = 2 | 3<<2
+	literalsHeaderBytes = 5
+)
+
+const (
+	blockBytes    = 64 << 10
+	minCodedBytes = 1 << 10
+)
+
+var huffmanTables = sync.Pool{New: func() any { return &huff0.Scratch{Reuse: huff0.ReusePolicyNone} }}
+
+// compressHuffman writes a zstd frame of literals alone. Hashes, UUIDs and other random text have
+// few matches, and looking for them takes three quarters of zstd's time. The library has no such
+// level.
+func compressHuffman(buffer, src []byte) ([]byte, error) {
+	table := huffmanTables.Get().(*huff0.Scratch)
+	defer huffmanTables.Put(table)
+	out := binary.LittleEndian.AppendUint32(buffer[:0], zstdMagic)
+	out = binary.LittleEndian.AppendUint32(append(out, frameDescriptor), uint32(len(src)))
+	for last := 0; last == 0; {
+		block := src[:min(len(src), blockBytes)]
+		if src = src[len(block):]; len(src) == 0 {
+			last = lastBlock
+		}
+		coded, err := codeBlock(block, table)
+		if err != nil {
+			return nil, err
+		}
+		size := literalsHeaderBytes + len(coded) + 1
+		if coded == nil || size >= len(block) {
+			out = append(appendUint(out, uint64(last|rawBlock|len(block)<<3), 3), block...)
+			continue
+		}
+		out = appendUint(out, uint64(last|compressedBlock|size<<3), 3)
+		out = appendUint(out, literalsFormat|uint64(len(block))<<4|uint64(len(coded))<<22, literalsHeaderBytes)
+		const noSequences = 0
+		out = append(append(out, coded...), noSequences)
+	}
+	return out, nil
+}
+
+// codeBlock returns nil for a block that Huffman coding does not suit.
+func codeBlock(block []byte, table *huff0.Scratch) ([]byte, error) {
+	if len(block) < minCodedBytes {
+		return nil, nil
+	}
+	coded, _, err := huff0.Compress4X(block, table)
+	if errors.Is(err, huff0.ErrIncompressible) || errors.Is(err, huff0.ErrUseRLE) {
+		return nil, nil
+	}
+	return coded, err
+}
+
+func appendUint(dst []byte, v uint64, bytes int) []byte {
+	return binary.LittleEndian.AppendUint64(dst, v)[:len(dst)+bytes]
+}
