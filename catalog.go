@@ -1,0 +1,126 @@
+package tarn
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+
+	"github.com/tarnlake/tarn/internal/catalog"
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/store"
+)
+
+const defaultMemory = 512 << 20
+
+// Options apply to everything done through one [Catalog].
+type Options struct {
+	// Memory is the budget, in bytes, for the buffers of each Writer and of each running Scan.
+	// Past it, rows spill to TempDir. The default is 512 MiB.
+	Memory int64
+
+	// TempDir is the local directory for spills. The default is os.TempDir().
+	TempDir string
+
+	// Logger is told of faults that fail no call, such as a file that could not be cleaned up.
+	// The default discards them.
+	Logger *slog.Logger
+}
+
+// Catalog is the tables of one warehouse. It holds no open file and needs no closing.
+//
+// A table's name is "namespace.table", or "table" for one in the namespace "default".
+type Catalog struct {
+	warehouse *gate.Warehouse
+	names     *catalog.Catalog
+	options   Options
+}
+
+// Open returns the catalog of the warehouse in s, which may be empty. It writes nothing.
+func Open(ctx context.Context, s store.Store, opts *Options) (*Catalog, error) {
+	o := orZero(opts)
+	switch {
+	case s == nil:
+		return nil, invalid("the store is nil")
+	case o.Memory < 0:
+		return nil, invalid("the memory budget %d is negative", o.Memory)
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	}
+	o.Memory = cmp.Or(o.Memory, defaultMemory)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	warehouse := gate.New(s)
+	return &Catalog{warehouse: warehouse, names: catalog.New(warehouse), options: o}, nil
+}
+
+func orZero[T any](options *T) (value T) {
+	if options != nil {
+		value = *options
+	}
+	return value
+}
+
+// Table finds a table, or fails with [ErrNotFound].
+func (c *Catalog) Table(ctx context.Context, name string) (*Table, error) {
+	name, location, err := c.names.Locate(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return &Table{catalog: c, name: name, location: location}, nil
+}
+
+// Create makes an empty table, and its namespace if that is missing. If the name is taken it fails
+// with [ErrExists].
+func (c *Catalog) Create(ctx context.Context, name string, def Definition) (*Table, error) {
+	table, staged, err := c.stage(ctx, name, def)
+	if err != nil {
+		return nil, err
+	}
+	if err := staged.Publish(ctx); err != nil {
+		return nil, err
+	}
+	return table, nil
+}
+
+// CreateOnCommit returns a writer for a table that appears only when the writer commits, so a first
+// load that fails leaves no empty table. If the name is taken, now or by then, the error is
+// [ErrExists].
+func (c *Catalog) CreateOnCommit(ctx context.Context, name string, def Definition, opts *WriteOptions) (*Writer, error) {
+	table, staged, err := c.stage(ctx, name, def)
+	if err != nil {
+		return nil, err
+	}
+	return table.newWriter(staged.Permit, orZero(opts), true)
+}
+
+func (c *Catalog) stage(ctx context.Context, name string, def Definition) (*Table, *catalog.Staged, error) {
+	spec, err := def.spec()
+	if err != nil {
+		return nil, nil, err
+	}
+	staged, err := c.names.Stage(ctx, name, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	return &Table{catalog: c, name: staged.Name, location: staged.Permit.Location}, staged, nil
+}
+
+// Entry is a namespace or a table.
+type Entry struct {
+	Name     string // in full
+	IsTable  bool
+	Location string // the directory, from the warehouse's root
+}
+
+// List returns what lies directly inside a namespace, sorted by name. The namespace "" is the root,
+// and holds the others.
+func (c *Catalog) List(ctx context.Context, namespace string) ([]Entry, error) {
+	found, err := c.names.List(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, len(found))
+	for i, e := range found {
+		entries[i] = Entry(e)
+	}
+	return entries, nil
+}

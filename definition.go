@@ -1,0 +1,119 @@
+package tarn
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarnlake/tarn/internal/catalog"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+	"github.com/tarnlake/tarn/internal/structs"
+)
+
+// Definition describes a table.
+type Definition struct {
+	Columns []Column
+
+	// Key is the primary key. It includes the PartitionBy columns, and its columns are NOT NULL
+	// whether or not they say so. A table without a key only appends.
+	Key []string
+
+	// PartitionBy names the columns that split the table into directories.
+	PartitionBy []string
+
+	// Options are Paimon's table options, such as "bucket".
+	Options map[string]string
+
+	Comment string
+
+	// ExpectedBytes is the likely size of the largest partition, uncompressed. Where a table has a
+	// key and no option "bucket", it gets 4 buckets, doubled until each holds at most 1 GiB of
+	// this. The size itself is not stored.
+	ExpectedBytes int64
+}
+
+// Column is a column of a table.
+type Column struct {
+	Name    string
+	Type    string // in SQL, such as "DECIMAL(10, 2) NOT NULL" or "ARRAY<STRING>"
+	Comment string
+}
+
+// DefinitionOf derives a table from the exported fields of a struct. A tag gives the column's name,
+// which is otherwise the field's in snake_case, and then any of key, partition and type=:
+//
+//	type Order struct {
+//		Day   time.Time `tarn:"day,key,partition,type=DATE"`
+//		ID    int64     `tarn:",key"`
+//		Total string    `tarn:",type=DECIMAL(10,2)"`
+//		Note  *string
+//		Cache []byte    `tarn:"-"`
+//	}
+//
+// Pointers, slices, maps and sql.Null types may be NULL; other fields give NOT NULL columns.
+func DefinitionOf[T any]() (Definition, error) {
+	d, err := structs.Describe(reflect.TypeFor[T]())
+	if err != nil {
+		return Definition{}, err
+	}
+	return Definition{Columns: columnsOf(d.Fields), Key: d.Key, PartitionBy: d.PartitionBy}, nil
+}
+
+// ParseColumns reads columns as SQL declares them: "id BIGINT NOT NULL, name STRING COMMENT 'full'".
+func ParseColumns(sql string) ([]Column, error) {
+	fields, err := types.ParseFields(sql)
+	if err != nil {
+		return nil, err
+	}
+	return columnsOf(fields), nil
+}
+
+// ColumnsOf returns columns that hold the fields of an Arrow schema, less [RowKindColumn].
+func ColumnsOf(schema *arrow.Schema) ([]Column, error) {
+	var fields []types.Field
+	for _, f := range schema.Fields() {
+		if f.Name == RowKindColumn {
+			continue
+		}
+		field, err := types.FromArrow(f)
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, field)
+	}
+	return columnsOf(fields), nil
+}
+
+func columnsOf(fields []types.Field) []Column {
+	columns := make([]Column, len(fields))
+	for i, f := range fields {
+		columns[i] = Column{Name: f.Name, Type: f.Type.String(), Comment: f.Description}
+	}
+	return columns
+}
+
+func definitionOf(s *meta.Schema) Definition {
+	return Definition{
+		Columns:     columnsOf(s.Fields),
+		Key:         slices.Clone(s.PrimaryKeys),
+		PartitionBy: slices.Clone(s.PartitionKeys),
+		Options:     maps.Clone(s.Options),
+		Comment:     s.Comment,
+	}
+}
+
+func (d Definition) spec() (catalog.Spec, error) {
+	spec := catalog.Spec{Key: d.Key, PartitionBy: d.PartitionBy, Options: d.Options, Comment: d.Comment, ExpectedBytes: d.ExpectedBytes}
+	for _, c := range d.Columns {
+		t, err := types.Parse(c.Type)
+		if err != nil {
+			return spec, fmt.Errorf("column %q: %w", c.Name, err)
+		}
+		spec.Fields = append(spec.Fields, types.Field{Name: c.Name, Type: t, Description: c.Comment})
+	}
+	return spec, nil
+}

@@ -1,0 +1,61 @@
+package tarn
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tarnlake/tarn/internal/conform"
+	"github.com/tarnlake/tarn/internal/errs"
+)
+
+// The kinds of failure, for errors.Is. An error of none of them comes from the store or the context.
+var (
+	// ErrInvalid is a bad name, option, filter or value, or a call that comes at the wrong time.
+	ErrInvalid = errs.Invalid
+
+	// ErrNotFound is a table, namespace, tag or snapshot that does not exist, or has expired.
+	ErrNotFound = errs.NotFound
+
+	// ErrExists is a name that is taken.
+	ErrExists = errs.Exists
+
+	// ErrConflict is a commit that another writer made impossible. Nothing was committed.
+	ErrConflict = errs.Conflict
+
+	// ErrUnsupported is a table that uses a feature which Tarn lacks. The message names it.
+	ErrUnsupported = errs.Unsupported
+
+	// ErrOutcomeUnknown is a commit that may have landed or not. Nothing was deleted. Look at the
+	// table before writing the rows again.
+	ErrOutcomeUnknown = errs.OutcomeUnknown
+
+	// ErrCorrupt is a file of the table that is damaged or missing. The message names it.
+	ErrCorrupt = errs.Corrupt
+)
+
+// ValueError is a value that does not fit its column, or the struct field that it is read into.
+// It matches [ErrInvalid].
+type ValueError struct {
+	Row    int // from 0, within the batch or slice that was written, or the rows that were read
+	Column string
+	Value  string // as text, and cut if long
+	Err    error
+}
+
+// Error names the row, the column, the value and the cause.
+func (e *ValueError) Error() string {
+	return fmt.Sprintf("row %d, column %q, value %q: %v", e.Row, e.Column, e.Value, e.Err)
+}
+
+// Unwrap returns [ErrInvalid] and the cause.
+func (e *ValueError) Unwrap() []error { return []error{ErrInvalid, e.Err} }
+
+// publicValueError converts an error about one value of a batch that starts at firstRow.
+func publicValueError(err error, firstRow int) error {
+	if bad, ok := errors.AsType[*conform.ValueError](err); ok {
+		return &ValueError{Row: firstRow + bad.Row, Column: bad.Column, Value: bad.Value, Err: bad.Cause}
+	}
+	return err
+}
+
+func invalid(format string, args ...any) error { return errs.New(ErrInvalid, format, args...) }

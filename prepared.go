@@ -1,0 +1,64 @@
+package tarn
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tarnlake/tarn/internal/engine/commit"
+	"github.com/tarnlake/tarn/internal/engine/handoff"
+	"github.com/tarnlake/tarn/internal/engine/write"
+)
+
+// Prepared stands for rows that are in the store but not yet in the table. It lets many processes
+// write, and one commit all of their rows with [Table.Commit]. The bytes are opaque, and are meant
+// for a process that runs the same version of Tarn.
+type Prepared []byte
+
+const preparedKind = "prepared commit"
+
+// Prepare writes out the rows written since the last commit, in place of committing them. From then
+// on their files outlive the writer, and stay in the store even if nobody commits them.
+func (w *Writer) Prepare(ctx context.Context) (prepared Prepared, err error) {
+	if w.creates.Load() {
+		return nil, invalid("a writer cannot prepare rows for a table that does not exist yet; create it first")
+	}
+	err = w.do(ctx, func() error {
+		changes, err := w.engine.Prepare(ctx)
+		if err != nil {
+			return err
+		}
+		if prepared, err = handoff.Pack(preparedKind, w.permit.View, w.permit.Schema, changes); err != nil {
+			w.table.warn(write.Discard(ctx, w.permit, changes))
+			return err
+		}
+		write.Keep(w.permit, changes)
+		return nil
+	})
+	return prepared, err
+}
+
+// Commit makes the rows of all the parts visible in one snapshot, as [Writer.Commit] does. Where
+// parts have the same key, the later part wins. Either all of them overwrite, or none.
+//
+// A part can be committed only once. After an error its files are still there for another try.
+func (t *Table) Commit(ctx context.Context, parts []Prepared, opts *CommitOptions) (Snapshot, error) {
+	permit, err := t.permit(ctx)
+	if err != nil || len(parts) == 0 {
+		return Snapshot{}, err
+	}
+	unpacked := make([]commit.Changes, len(parts))
+	for i, part := range parts {
+		if unpacked[i], _, err = handoff.Unpack[commit.Changes](ctx, preparedKind, permit.View, part); err != nil {
+			return Snapshot{}, t.named(fmt.Errorf("part %d: %w", i, err))
+		}
+	}
+	changes, err := write.Combine(ctx, permit, unpacked)
+	if err != nil {
+		return Snapshot{}, t.named(err)
+	}
+	snapshot, err := t.apply(ctx, permit, changes)
+	if err != nil {
+		t.warn(write.Discard(ctx, permit, changes)) // only the copies that Combine made are the permit's
+	}
+	return snapshot, t.named(err)
+}

@@ -1,0 +1,63 @@
+package tarn
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+)
+
+// Table is a handle to a table. It remembers only where the table is: each call sees the schema
+// and the snapshots as they are then, whoever changed them.
+type Table struct {
+	catalog        *Catalog
+	name, location string
+}
+
+// Name returns the table's name, with its namespace.
+func (t *Table) Name() string { return t.name }
+
+// Location returns the table's directory, from the warehouse's root.
+func (t *Table) Location() string { return t.location }
+
+// Definition returns the table's current definition, even if Tarn cannot read its rows.
+func (t *Table) Definition(ctx context.Context) (Definition, error) {
+	schema, err := meta.LatestSchema(ctx, t.catalog.warehouse.Sub(t.location))
+	if err != nil {
+		return Definition{}, t.named(err)
+	}
+	return definitionOf(schema), nil
+}
+
+func (t *Table) view(ctx context.Context) (*gate.View, error) {
+	v, err := t.catalog.warehouse.View(ctx, t.location)
+	return v, t.named(err)
+}
+
+func (t *Table) permit(ctx context.Context) (*gate.Permit, error) {
+	p, err := t.catalog.warehouse.Permit(ctx, t.location)
+	return p, t.named(err)
+}
+
+// named says which table an error of the engine is about.
+func (t *Table) named(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("table %s: %w", t.name, err)
+}
+
+// Snapshot is one version of a table. The zero Snapshot stands for none.
+type Snapshot struct {
+	ID   int64     // from 1, rising by one with each commit
+	Time time.Time // of the commit, to the millisecond
+}
+
+func snapshotOf(s *meta.Snapshot) Snapshot {
+	if s == nil {
+		return Snapshot{}
+	}
+	return Snapshot{ID: s.ID, Time: s.Time()}
+}

@@ -1,0 +1,176 @@
+package tarn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarnlake/tarn/internal/conform"
+	"github.com/tarnlake/tarn/internal/engine/commit"
+	"github.com/tarnlake/tarn/internal/engine/write"
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+// RowKindColumn is a column that no table has but any batch or struct may, to say what each row
+// does. It holds a [RowKind], its name ("insert", "update_before", "update_after" or "delete"), or
+// Paimon's "+I", "-U", "+U" or "-D". Without it every row is an Insert.
+const RowKindColumn = conform.RowKindColumn
+
+// RowKind says what a written row does to its key.
+type RowKind int8
+
+// Insert and UpdateAfter set the row of a key, whether or not it has one. UpdateBefore and Delete
+// remove it, and need only the key's columns; a table without a key refuses them.
+const (
+	Insert RowKind = iota
+	UpdateBefore
+	UpdateAfter
+	Delete
+)
+
+// WriteOptions configure a [Writer].
+type WriteOptions struct {
+	// Overwrite makes the rows replace the partitions that they touch, or all of a table without
+	// partitions. Such a writer commits once.
+	Overwrite bool
+}
+
+// CommitOptions configure one commit. There are none so far: pass nil.
+type CommitOptions struct{}
+
+// Writer gathers rows and commits them all at once. Of the rows with one key, the last written
+// wins. It writes by the schema that the table had when the writer was made.
+//
+// After a commit it takes more rows for the next. But once it has failed to store or commit rows
+// that it accepted, every call fails, so no later commit can hide the loss. Close it when done.
+// Calls from several goroutines take turns.
+type Writer struct {
+	table   *Table
+	permit  *gate.Permit
+	creates atomic.Bool // the table does not exist yet
+
+	mu     sync.Mutex
+	engine *write.Writer // nil once closed
+	ended  error         // why it takes no more rows
+}
+
+// NewWriter returns a writer, or [ErrUnsupported] if Tarn could not write the table rightly.
+func (t *Table) NewWriter(ctx context.Context, opts *WriteOptions) (*Writer, error) {
+	permit, err := t.permit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.newWriter(permit, orZero(opts), false)
+}
+
+func (t *Table) newWriter(permit *gate.Permit, opts WriteOptions, creates bool) (*Writer, error) {
+	o := t.catalog.options
+	engine, err := write.New(permit, write.Options{Memory: o.Memory, TempDir: o.TempDir, Overwrite: opts.Overwrite})
+	if err != nil {
+		return nil, t.named(err)
+	}
+	w := &Writer{table: t, permit: permit, engine: engine}
+	w.creates.Store(creates)
+	return w, nil
+}
+
+// Definition returns the definition that the writer writes by.
+func (w *Writer) Definition() Definition { return definitionOf(w.permit.Schema) }
+
+// Schema returns the table's columns as Arrow fields. Batches of this schema need no conversion.
+func (w *Writer) Schema() *arrow.Schema { return types.ArrowSchema(w.permit.Schema.Fields) }
+
+// Write adds a batch to the next commit. It copies the rows, so the batch may be released or reused.
+//
+// Columns match by name. A missing one is NULL, and an unknown one is an error. Other Arrow types
+// are converted, provided that no value changes. A batch that does not fit the table is refused
+// whole, with [ErrInvalid] or a [*ValueError], and the writer is as it was.
+func (w *Writer) Write(ctx context.Context, batch arrow.RecordBatch) error {
+	schema := w.permit.Schema
+	var keyIDs []int
+	for _, name := range schema.PrimaryKeys {
+		keyIDs = append(keyIDs, schema.Fields[types.IndexOf(schema.Fields, name)].ID)
+	}
+	rows, kinds, err := conform.Batch(batch, schema.Fields, keyIDs)
+	if err != nil {
+		return publicValueError(err, 0)
+	}
+	var refusal error
+	err = w.do(ctx, func() error {
+		err := w.engine.Write(ctx, rows, kinds)
+		if errors.Is(err, ErrInvalid) { // the engine took no row, or else fails from now on by itself
+			refusal, err = err, nil
+		}
+		return err
+	})
+	return cmp.Or(err, refusal)
+}
+
+// Commit makes the rows written since the last commit visible, and returns their snapshot, or the
+// zero Snapshot if there was nothing to commit. If another writer gets in first, it tries again on
+// top. After any error but [ErrOutcomeUnknown], none of the rows are in the table.
+func (w *Writer) Commit(ctx context.Context, opts *CommitOptions) (snapshot Snapshot, err error) {
+	err = w.do(ctx, func() error {
+		changes, err := w.engine.Prepare(ctx)
+		if err != nil {
+			return err
+		}
+		if snapshot, err = w.table.apply(ctx, w.permit, changes); err != nil {
+			w.table.warn(write.Discard(ctx, w.permit, changes))
+			return err
+		}
+		w.creates.Store(false)
+		return nil
+	})
+	return snapshot, err
+}
+
+func (t *Table) apply(ctx context.Context, permit *gate.Permit, changes commit.Changes) (Snapshot, error) {
+	s, err := commit.Apply(ctx, permit, changes, commit.Options{Renumber: write.Renumberer(permit)})
+	return snapshotOf(s), err
+}
+
+// warn logs a failure to clean up, which must not hide the error that led to it.
+func (t *Table) warn(err error) {
+	if err != nil {
+		t.catalog.options.Logger.Warn("unused files were left behind", "table", t.name, "error", err)
+	}
+}
+
+// do runs a step that may lose rows if it fails, and so ends the writer if it does.
+func (w *Writer) do(ctx context.Context, step func() error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.ended != nil {
+		return w.ended
+	}
+	err := ctx.Err()
+	if err == nil {
+		err = step()
+	}
+	if err = w.table.named(err); err != nil {
+		w.ended = fmt.Errorf("the writer failed earlier: %w", err)
+	}
+	return err
+}
+
+// Close drops the rows that were neither committed nor prepared, and removes their files. It may be
+// called more than once.
+func (w *Writer) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.engine == nil {
+		return nil
+	}
+	ctx, cancel := gate.Outlast(context.Background())
+	defer cancel()
+	err := w.engine.Abort(ctx)
+	w.engine, w.ended = nil, invalid("the writer is closed")
+	return w.table.named(err)
+}
