@@ -49,26 +49,23 @@ func (c *Catalog) exists(ctx context.Context, t tableName) (bool, error) {
 	return len(ids) > 0, err
 }
 
-// hint suggests a table with a similar name: in the same namespace, or else in another. It is a
-// courtesy, so a listing that fails gives none.
+// hint suggests a table of that name in another namespace, or else one of a similar name in the
+// same. It is a courtesy, so a listing that fails gives none.
 func (c *Catalog) hint(ctx context.Context, missing tableName) string {
-	tables, _ := c.directories(ctx, missing.namespace+namespaceSuffix, "")
-	tables = slices.DeleteFunc(tables, func(name string) bool { return name == missing.table })
-	if hint := suggest.Hint(missing.table, tables); hint != "" {
-		if missing.namespace == defaultNamespace {
-			return hint
-		}
-		return strings.Replace(hint, `"`, `"`+missing.namespace+".", 1)
-	}
 	const mostNamespaces = 32
 	namespaces, _ := c.directories(ctx, ".", namespaceSuffix)
 	for _, namespace := range namespaces[:min(len(namespaces), mostNamespaces)] {
 		other := tableName{namespace, missing.table}
-		if found, _ := c.exists(ctx, other); found {
+		if found, _ := c.exists(ctx, other); found && other != missing {
 			return "; there is a table " + other.String()
 		}
 	}
-	return ""
+	tables, _ := c.directories(ctx, missing.namespace+namespaceSuffix, "")
+	hint := suggest.Hint(missing.table, slices.DeleteFunc(tables, func(name string) bool { return name == missing.table }))
+	if missing.namespace == defaultNamespace {
+		return hint
+	}
+	return strings.Replace(hint, `"`, `"`+missing.namespace+".", 1)
 }
 
 // List returns the namespaces of the warehouse if namespace is "", or else the tables in that

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -52,7 +53,13 @@ func (a *app) list(ctx context.Context, namespace string) ([]tarn.Entry, error) 
 		return nil, err
 	}
 	if namespace != "" {
-		return cat.List(ctx, namespace)
+		entries, err := cat.List(ctx, namespace)
+		if err != nil {
+			if table, _ := cat.Table(ctx, namespace); table != nil {
+				err = errs.New(tarn.ErrNotFound, "%s is a table, not a namespace; try 'tarn show %[1]s'", table.Name())
+			}
+		}
+		return entries, err
 	}
 	return descendants(ctx, cat, "")
 }

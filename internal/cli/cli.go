@@ -32,9 +32,10 @@ type app struct {
 	outputPath     string
 	escapeFormulas bool
 
-	stdout  *stdout
-	stderr  *progress
-	started bool // the command line was understood; any error before that is wrong usage
+	stdout    *stdout
+	stderr    *progress
+	started   bool // the command line was understood; any error before that is wrong usage
+	committed bool // so no later failure may read as if the table were unchanged
 }
 
 // Main runs the command that the process was started with, and returns its exit code.
@@ -50,6 +51,11 @@ func Main() int {
 	}
 	if !a.started {
 		err = usagef("%w (see '%s --help')", err, cmd.CommandPath())
+	}
+	if a.committed {
+		// A script that saw a failure would load the rows again.
+		a.warnf("the change was committed, but its report is lost: %v", err)
+		return 0
 	}
 	// A signal explains most failures that follow it, but must not hide a commit in doubt.
 	if stop, ok := errors.AsType[interrupted](context.Cause(ctx)); ok && !errors.Is(err, tarn.ErrOutcomeUnknown) {
@@ -79,8 +85,8 @@ func (a *app) root() *cobra.Command {
 		Short: "Load, upsert and scan Apache Paimon tables",
 		Long: `Load, upsert and scan Apache Paimon tables.
 
-A table is named "name", "db.name" or "a.b.name"; a bare name is in the
-namespace "default". Data goes to stdout, everything else to stderr.`,
+A table is named "db.name", or "name" in the namespace "default".
+Data goes to stdout, everything else to stderr.`,
 		Example: `  tarn load orders monday.csv --key id
   tarn load orders tuesday.csv
   tarn scan orders --where "status = 'open'"`,

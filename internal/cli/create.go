@@ -63,6 +63,7 @@ func (a *app) create(ctx context.Context, name string, def tarn.Definition, ifNo
 	}
 	table, err := cat.Create(ctx, name, def)
 	if err == nil {
+		a.committed = true
 		return createResult{Table: table.Name(), Created: true}, nil
 	}
 	if !ifNotExists || !errors.Is(err, tarn.ErrExists) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
@@ -76,4 +77,19 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 		}
 	}
 	visit(new(app).root())
+}
+
+func TestTheBudgetSetsTheSoftMemoryLimit(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	t.Setenv("GOMEMLIMIT", "")
+	for budget, want := range map[int64]int64{1 << 20: 128 << 20, 256 << 20: 416 << 20} {
+		if limitHeap(budget); debug.SetMemoryLimit(-1) != want {
+			t.Errorf("a budget of %d gives a limit of %d, want %d", budget, debug.SetMemoryLimit(-1), want)
+		}
+	}
+	t.Setenv("GOMEMLIMIT", "1GiB")
+	debug.SetMemoryLimit(1 << 30)
+	if limitHeap(1 << 20); debug.SetMemoryLimit(-1) != 1<<30 {
+		t.Error("the budget overrides GOMEMLIMIT")
+	}
 }

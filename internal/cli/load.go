@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,7 @@ agree with it.`,
 		Example: `  tarn load runways runways.csv --key id
   tarn load events day-*.jsonl.gz --partition-by day --overwrite
   cat prices.csv | tarn load prices - --input-format csv --delimiter ';' --decimal-comma`,
-		Args:              arguments,
+		Args:              tableThenFiles,
 		ValidArgsFunction: a.completeTableThen(cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if l.given, err = given.definition(); err != nil {
@@ -57,6 +58,18 @@ agree with it.`,
 	flags.StringVar(&l.read.DateFormat, "date-format", "", "the `PATTERN` of dates, such as DD/MM/YYYY (default YYYY-MM-DD)")
 	completeWith(cmd, "input-format", cobra.FixedCompletions(formatNames()[1:], cobra.ShellCompDirectiveNoFileComp))
 	return cmd
+}
+
+// tableThenFiles keeps "tarn load *.csv" from taking the first file for the table's name.
+func tableThenFiles(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() {
+			if _, known := output.FormatOf(args[0]); known || strings.HasSuffix(args[0], ".json") {
+				return fmt.Errorf("%s is a file, but the table's name comes first: tarn load TABLE %[1]s", args[0])
+			}
+		}
+	}
+	return arguments(cmd, args)
 }
 
 type loadResult struct {
@@ -142,6 +155,7 @@ func (l *loader) load(ctx context.Context, cat *tarn.Catalog) (r loadResult, err
 	}
 	l.stderr.say("Committing " + output.Count(r.Rows, "row"))
 	snapshot, err := w.Commit(ctx, nil)
+	l.committed = err == nil
 	r.Table, r.Snapshot = fullName(l.table), snapshotID(snapshot.ID)
 	return r, err
 }

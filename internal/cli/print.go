@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/term"
 
 	"github.com/tarnlake/tarn/internal/cli/output"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -97,20 +98,27 @@ func (a *app) withOutput(write func(io.Writer) error) error {
 	}
 }
 
+func (a *app) newRowWriter(w io.Writer, format output.Format, fields []types.Field) (output.Writer, error) {
+	if a.escapeFormulas {
+		return output.NewSheetWriter(w, format, fields)
+	}
+	if _, named := a.namedFormat(); !named && format == output.Table {
+		width, _, _ := term.GetSize(int(os.Stdout.Fd())) // unknown, it is not positive
+		return output.NewScreenWriter(w, fields, width), nil
+	}
+	return output.NewWriter(w, format, fields)
+}
+
 // printRows prints a stream of batches with the given columns.
 func (a *app) printRows(ctx context.Context, fields []types.Field, batches iter.Seq2[arrow.RecordBatch, error]) error {
 	format, err := a.rowFormat()
 	if err != nil {
 		return err
 	}
-	newWriter := output.NewWriter
-	if a.escapeFormulas {
-		newWriter = output.NewSheetWriter
-	}
 	var rows atomic.Int64
 	a.stderr.show(func() string { return "Reading: " + output.Count(rows.Load(), "row") })
 	return a.withOutput(func(dst io.Writer) error {
-		w, err := newWriter(interruptible(ctx, dst), format, fields)
+		w, err := a.newRowWriter(interruptible(ctx, dst), format, fields)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package output
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -31,6 +32,9 @@ type tableWriter struct {
 	widths  []int
 	widened bool
 	rows    int64
+
+	screen int // the width that lines should fit, or 0
+	shown  int // how many columns fit it; the first page decides
 }
 
 // label is a cell's text, with the number of terminal columns that it covers.
@@ -39,8 +43,10 @@ type label struct {
 	width int
 }
 
-func newTableWriter(w io.Writer, fields []types.Field) Writer {
-	t := &tableWriter{w: w, fields: fields, widened: true}
+// NewScreenWriter writes a table without the columns that would make lines wrap on a screen of
+// the given width, and says so at the end. A width of 0 leaves out none.
+func NewScreenWriter(w io.Writer, fields []types.Field, width int) Writer {
+	t := &tableWriter{w: w, fields: fields, widened: true, screen: width}
 	for _, f := range fields {
 		name := newLabel([]byte(f.Name))
 		t.header, t.widths = append(t.header, name), append(t.widths, name.width)
@@ -63,7 +69,7 @@ func (t *tableWriter) Write(rec arrow.RecordBatch) error {
 			scratch = write(scratch[:0], row)
 			l := newLabel(scratch)
 			if l.width > t.widths[c] {
-				t.widths[c], t.widened = l.width, true
+				t.widths[c], t.widened = l.width, t.widened || c < t.shown
 			}
 			t.page = append(t.page, l)
 		}
@@ -76,9 +82,30 @@ func (t *tableWriter) Write(rec arrow.RecordBatch) error {
 	return nil
 }
 
-func (t *tableWriter) Close() error { return t.flush("(" + Count(t.rows, "row") + ")\n") }
+func (t *tableWriter) Close() error {
+	footer := Count(t.rows, "row")
+	if t.fit(); t.shown < len(t.fields) {
+		footer += fmt.Sprintf("; %d of %d columns fit: choose with --columns, or see all with --format table", t.shown, len(t.fields))
+	}
+	return t.flush("(" + footer + ")\n")
+}
+
+func (t *tableWriter) fit() {
+	if t.shown > 0 {
+		return
+	}
+	used := 0
+	for c, width := range t.widths {
+		if c > 0 && t.screen > 0 && used+width > t.screen {
+			break
+		}
+		used += width + len(columnGap)
+		t.shown++
+	}
+}
 
 func (t *tableWriter) flush(footer string) error {
+	t.fit()
 	var out []byte
 	if t.widened {
 		if t.rows > pageRows {
@@ -99,7 +126,7 @@ func (t *tableWriter) flush(footer string) error {
 }
 
 func (t *tableWriter) appendLine(dst []byte, line []label) []byte {
-	for c, l := range line {
+	for c, l := range line[:t.shown] {
 		padding := strings.Repeat(" ", t.widths[c]-l.width)
 		if kind := t.fields[c].Type.Kind; kind >= types.TinyInt && kind <= types.Decimal {
 			dst = append(append(dst, padding...), l.text...)

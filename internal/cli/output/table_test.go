@@ -31,7 +31,7 @@ a\nb         NULL  NULL
 func TestTablePrintsAPageBeforeItEndsAndWidensLater(t *testing.T) {
 	fields, narrow := batch(t, "s STRING", "["+strings.Repeat(`{"s":"a"},`, pageRows)+`{"s":"wider"}]`)
 	var out bytes.Buffer
-	w := newTableWriter(&out, fields)
+	w := NewScreenWriter(&out, fields, 0)
 	if err := w.Write(narrow); err != nil {
 		t.Fatal(err)
 	}

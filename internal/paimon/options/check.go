@@ -67,6 +67,14 @@ func (v verdict) allows(value string) bool {
 	return v.support != refused.support && (v.except == "" || value != v.except)
 }
 
+// hint ends a refusal with the values that Tarn implements.
+func (v verdict) hint() string {
+	if v.support != honoured.support || v.only == nil {
+		return ""
+	}
+	return "; Tarn supports " + strings.Join(v.only, ", ")
+}
+
 // scope limits a rule. Outside it the options are harmless.
 type scope uint8
 
@@ -151,9 +159,9 @@ func Check(stored map[string]string, keyed bool, access Access) error {
 		}
 		switch value := stored[name]; {
 		case !k.rule.read.allows(value):
-			return errs.New(errs.Unsupported, "option %s=%q is not supported (%s)", name, value, k.rule.about)
+			return errs.New(errs.Unsupported, "option %s=%q is not supported (%s)%s", name, value, k.rule.about, k.rule.read.hint())
 		case access == Write && !k.rule.write.allows(value):
-			return errs.New(errs.Unsupported, "option %s=%q is not supported for writing (%s)", name, value, k.rule.about)
+			return errs.New(errs.Unsupported, "option %s=%q is not supported for writing (%s)%s", name, value, k.rule.about, k.rule.write.hint())
 		}
 	}
 	return checkPaths(stored, access)

@@ -16,7 +16,7 @@ var rules = []rule{
 			partial-update.ignore-delete:flag ignore-update-before:flag`},
 	{about: "directory names; the data directory must lie inside the table", read: honoured, write: honoured,
 		keys: `partition.default-name partition.legacy-name:flag data-file.path-directory`},
-	{about: "the format of new data files; a file is read by its extension, and only Parquet is readable",
+	{about: "the format of new data files",
 		read: harmless, write: honoured.given("parquet"), keys: `file.format`},
 	{about: "the compression of data files", read: harmless,
 		write: honoured.given("zstd", "snappy", "gzip", "lz4", "none", "uncompressed"), keys: `file.compression`},
@@ -33,6 +33,8 @@ var rules = []rule{
 		keys: `manifest.target-file-size:size manifest.full-compaction-threshold-size:size manifest.merge-min-count:int`},
 	{about: "what an overwrite replaces, and the level of its files", read: harmless, write: honoured,
 		keys: `dynamic-partition-overwrite:flag overwrite-upgrade:flag num-levels:int num-sorted-run.compaction-trigger:int`},
+	{about: "where a writer's sequence numbers start", read: harmless, write: honoured,
+		keys: `write.sequence-number-init-mode=scan|snapshot write-only:flag write.compaction-skip:flag`},
 	{about: "retrying a commit that lost a race", read: harmless, write: honoured,
 		keys: `commit.max-retries:int commit.timeout:time commit.min-retry-wait:time commit.max-retry-wait:time`},
 
@@ -83,7 +85,7 @@ var rules = []rule{
 
 	// Harmless.
 	{about: "Compaction, which is left to other writers", read: harmless, write: harmless,
-		keys: `write-only:flag write.compaction-skip:flag commit.force-compact:flag num-sorted-run.stop-trigger:int
+		keys: `commit.force-compact:flag num-sorted-run.stop-trigger:int
 			compaction.force-rewrite-all-files:flag compaction.small-file-ratio:ratio compaction.max-size-amplification-percent:int
 			compaction.force-up-level-0:flag compaction.size-ratio:int compaction.offpeak.start.hour:int compaction.offpeak.end.hour:int
 			compaction.offpeak-ratio:int compaction.optimization-interval:time compaction.total-size-threshold:size
@@ -114,7 +116,7 @@ var rules = []rule{
 		keys: `parquet.* orc.* avro.* file.compression.per.level file.compression.per.level.* file.suffix.include.compression:flag
 			target-file-row-num:count metadata.stats-keep-first-n-columns:int manifest.delete-file-drop-stats:flag
 			file-index.*.columns file-index.* index-file-in-data-file-dir:flag bucket-append-ordered:flag
-			write.sequence-number-init-mode=scan|snapshot commit.user-prefix commit.force-create-snapshot:flag
+			commit.user-prefix commit.force-create-snapshot:flag
 			commit.discard-duplicate-files:flag snapshot.ignore-empty-commit:flag`},
 	{about: "Memory, threads and caches of other engines", read: harmless, write: harmless,
 		keys: `write-buffer-size:size write-buffer-spill.max-disk-size:size write-buffer-spillable:flag write-buffer-for-append:flag

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/tarnlake/tarn/internal/shareddata"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"tarn": func() { os.Exit(Main()) }})
+}
+
+func TestScripts(t *testing.T) { runScripts(t, "testdata/script") }
+
+func TestScriptsOnPublicData(t *testing.T) {
+	runScripts(t, "testdata/public", "DATA="+shareddata.Path(t, ""))
+}
+
+func runScripts(t *testing.T, dir string, env ...string) {
+	testscript.Run(t, testscript.Params{
+		Dir: dir,
+		Setup: func(e *testscript.Env) error {
+			e.Vars = append(e.Vars, env...)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exit": exitCommand, "rows": rowsCommand, "tree": treeCommand},
+	})
+}
+
+// exit N COMMAND... runs a command, which must exit with N.
+func exitCommand(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("got %v, want exit status %s", err, args[0])
+	}
+}
+
+// rows LINE... wants stdout to be a header and these lines, in any order.
+func rowsCommand(ts *testscript.TestScript, _ bool, want []string) {
+	got := strings.Split(strings.TrimSuffix(ts.ReadFile("stdout"), "\n"), "\n")[1:]
+	slices.Sort(got)
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
+		ts.Fatalf("got rows %q, want %q", got, want)
+	}
+}
+
+// tree DIR prints the files below a directory.
+func treeCommand(ts *testscript.TestScript, _ bool, args []string) {
+	out := ts.Stdout() // replaces the last command's, even with no file to print
+	for _, name := range filesIn(ts.MkAbs(args[0])) {
+		_, err := io.WriteString(out, name+"\n")
+		ts.Check(err)
+	}
+}
+
+func filesIn(dir string) (names []string) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() { // a running command may remove a directory
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names
+}
