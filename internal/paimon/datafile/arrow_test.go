@@ -196,3 +196,13 @@ func TestReadsArrowsInt96(t *testing.T) {
 	}
 	sameRows(t, fields, read(t, data, fields, ReadOptions{}), want)
 }
+
+// A guard against damaged sizes must not refuse a page for compressing well.
+func TestReadsPagesOfZeros(t *testing.T) {
+	fields := parseFields(t, "a STRING NOT NULL")
+	want := batchOf(texts(1, func(int) string { return string(make([]byte, 4<<20)) }))
+	for _, codec := range []compress.Compression{compress.Codecs.Brotli, compress.Codecs.Zstd} {
+		data := arrowWrite(t, fields, []column.Batch{want}, []parquet.WriterProperty{parquet.WithCompression(codec), parquet.WithCompressionLevel(5)})
+		sameRows(t, fields, read(t, data, fields, ReadOptions{}), want)
+	}
+}

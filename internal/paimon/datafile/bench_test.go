@@ -111,3 +111,22 @@ func BenchmarkRead(b *testing.B) {
 		}
 	})
 }
+
+// A small commit to many buckets makes many files like this one.
+func BenchmarkSmallFile(b *testing.B) {
+	fields, rows := orders(b, 1)
+	few := rows[0].Slice(0, 200)
+	data, _ := write(b, fields, ordersOptions, few)
+	b.Run("write", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			write(b, fields, ordersOptions, few)
+		}
+	})
+	b.Run("read", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			read(b, data, fields, ReadOptions{})
+		}
+	})
+}

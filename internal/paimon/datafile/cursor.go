@@ -28,10 +28,10 @@ type Cursor struct {
 	ctx     context.Context
 	file    *File
 	opts    ReadOptions
-	fields  []types.Field
-	columns []*columnReader // those that the file has, in no fixed order
-	shared  [][]byte        // borrowed
-	left    int64           // rows not yet returned
+	columns []*columnReader   // those that the file has, in no fixed order
+	absent  []column.Constant // a NULL for each field, in case the file lacks it
+	shared  [][]byte          // borrowed
+	left    int64             // rows not yet returned
 	err     error
 }
 
@@ -49,13 +49,15 @@ type columnReader struct {
 // Paimon schema, except that a ROW may lack members. A top-level field that the file lacks is
 // NULL. The context governs every call of Next.
 func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts ReadOptions) (*Cursor, error) {
-	c := &Cursor{ctx: ctx, file: f, fields: fields, left: f.Rows(group), opts: ReadOptions{
+	c := &Cursor{ctx: ctx, file: f, left: f.Rows(group), opts: ReadOptions{
 		BatchRows:   cmp.Or(max(opts.BatchRows, 0), pageRows),
 		BatchBytes:  cmp.Or(max(opts.BatchBytes, 0), 4<<20),
 		BufferBytes: cmp.Or(max(opts.BufferBytes, 0), 8<<20),
 	}}
+	c.absent = make([]column.Constant, len(fields))
 	var leaves []*leafReader
 	for i, field := range fields {
+		c.absent[i].Type = field.Type
 		r, err := f.bindColumn(group, field)
 		if err != nil {
 			return nil, f.failure(fmt.Errorf("column %q: %w", field.Name, err))
@@ -97,7 +99,7 @@ func (f *File) bindColumn(group int, field types.Field) (*columnReader, error) {
 	return r, nil
 }
 
-// Next returns the next rows, in memory of their own, or io.EOF after the last.
+// Next returns the next rows, in memory that is never reused, or io.EOF after the last.
 func (c *Cursor) Next() (column.Batch, error) {
 	if c.err == nil && c.left == 0 {
 		c.err = io.EOF
@@ -199,7 +201,7 @@ func (c *Cursor) cut(rows int) column.Batch {
 	for _, r := range c.columns {
 		rows = min(rows, r.ahead.Len())
 	}
-	b := column.Batch{Columns: make([]arrow.Array, len(c.fields)), Rows: rows}
+	b := column.Batch{Columns: make([]arrow.Array, len(c.absent)), Rows: rows}
 	for _, r := range c.columns {
 		all := r.ahead
 		b.Columns[r.position], r.ahead = all, nil
@@ -210,7 +212,7 @@ func (c *Cursor) cut(rows int) column.Batch {
 	}
 	for i, a := range b.Columns {
 		if a == nil {
-			b.Columns[i] = column.Repeat(c.fields[i].Type, types.Value{}, rows)
+			b.Columns[i] = c.absent[i].Array(rows)
 		}
 	}
 	return b

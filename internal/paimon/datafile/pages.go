@@ -74,7 +74,8 @@ func (r *pageReader) decompress(body []byte, size int) ([]byte, error) {
 	}
 	// No checksum covers the size, so a large one must agree with the footer and be possible.
 	const modest, maxRatio = 1 << 20, 1 << 15
-	if size < 0 || size > modest && (int64(size) > r.chunk.UncompressedSize || size/maxRatio > len(body)) {
+	possible := size/maxRatio <= len(body) || r.chunk.Codec == format.Brotli // which has no such limit
+	if size < 0 || size > modest && (int64(size) > r.chunk.UncompressedSize || !possible) {
 		return nil, errPageSize
 	}
 	r.raw = resize(r.raw, size)
