@@ -39,6 +39,11 @@ func (h *header) eachRow(c chunk, visit func(line int, fields []csvscan.Field) e
 				return badLine(c.file, line, h.strayValue(fields, i))
 			}
 		}
+		for i := 1; h.spaced && i < len(fields); i++ {
+			if !fields[i].Quoted {
+				fields[i].Text = bytes.TrimPrefix(fields[i].Text, []byte(" "))
+			}
+		}
 		if err := visit(line, fields); err != nil {
 			return badLine(c.file, line, err)
 		}
@@ -142,7 +147,7 @@ func (p *csvParser) parse(c chunk) (Batch, error) {
 	return b, nil
 }
 
-var errHeaderAgain = errors.New("this line repeats the header; remove it, or load the files that were joined side by side")
+var errHeaderAgain = errors.New("this line repeats the header; remove it, or name the joined files one by one")
 
 func (in *Input) guessCSV(ctx context.Context, s *source, submit submitter[finding]) error {
 	t, h, err := in.openCSV(ctx, s)
@@ -150,9 +155,9 @@ func (in *Input) guessCSV(ctx context.Context, s *source, submit submitter[findi
 		return err
 	}
 	defer t.close()
-	if h.maybeSpan != 0 {
+	if h.inRowsOnly != 0 {
 		return badLine(s.name, h.line, fmt.Errorf("the header has no %q, but the rows do; %s, and if there is one column, --delimiter %q",
-			h.maybeSpan, skipHint, h.delimiter))
+			h.inRowsOnly, skipHint, h.delimiter))
 	}
 	if err := checkDistinct(h.names); err != nil {
 		return badLine(s.name, h.line, err)

@@ -60,6 +60,9 @@ func TestCSVValues(t *testing.T) {
 	runText(t, "a.csv", []textCase{
 		{name: "NULL and empty", content: "a,b,c\n,\"\",\"\"\n", schema: "a STRING, b STRING, c INT", rows: []string{"NULL|''|NULL"}},
 		{name: "quotes", content: "a,b\n\"x\"\"\r\ny\",5\" nail\n", rows: []string{"'x\"\r\ny'|'5\" nail'"}},
+		{name: "spaces after commas", content: "a, \"b\", c\nx,  y, \n", rows: []string{"'x'|' y'|NULL"}},
+		{name: "spaces in values", content: "a,\"b, c\"\n x, y\n", rows: []string{"' x'|' y'"}},
+		{name: "typeset minus", content: "a\n−7.25\n", rows: []string{"-7.25"}},
 		{name: "by name", content: "C,a\n1,2\n", schema: "a INT, b INT, c INT", rows: []string{"2|NULL|1"}},
 		{name: "one column", content: "a\n1\n\n\n2\n\n\n", rows: []string{"1", "NULL", "NULL", "2"}},
 		{name: "only a header", content: "a,b"},

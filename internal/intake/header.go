@@ -25,11 +25,12 @@ func canDelimit(c byte) bool {
 
 // header is what the top of a CSV file says about the rest.
 type header struct {
-	line      int
-	delimiter byte
-	names     []string // empty for a column that has no name, and so must have no values
-	width     int      // the fields in a row, which may differ from len(names) by empty ones at the end
-	maybeSpan byte     // a delimiter that the rows have and the header lacks, as a title would
+	line       int
+	delimiter  byte
+	names      []string // empty for a column that has no name, and so must have no values
+	width      int      // the fields in a row, which may differ from len(names) by empty ones at the end
+	spaced     bool     // a space follows every delimiter, and is no part of the value
+	inRowsOnly byte     // a delimiter that the rows have and the header lacks, as a title would
 }
 
 // openCSV returns a file that stands after its header.
@@ -78,6 +79,7 @@ func (h *header) read(t *textFile, usual byte) error {
 	if err != nil {
 		return badLine(t.name, h.line+scanner.Line(), err)
 	}
+	h.spaced = isSpaced(records[:scanner.Offset()], h.delimiter)
 	for _, f := range fields {
 		name := string(f.Text)
 		if !f.Quoted || strings.TrimSpace(name) == "" {
@@ -131,7 +133,7 @@ func (h *header) findDelimiter(t *textFile, usual byte) error {
 				inRows = append(inRows, d)
 			}
 		case len(found) > 2 && d != usual && found[len(found)-1] > 1 && allEqual(found[len(found)/2:]):
-			h.maybeSpan = d
+			h.inRowsOnly = d
 		}
 	}
 	candidates := inRows
@@ -142,7 +144,7 @@ func (h *header) findDelimiter(t *textFile, usual byte) error {
 		h.delimiter = usual
 		return nil
 	}
-	h.maybeSpan = 0
+	h.inRowsOnly = 0
 	h.delimiter = slices.MaxFunc(candidates, func(a, b byte) int { return columns[a] - columns[b] })
 	switch {
 	case slices.Contains(candidates, usual) && (columns[usual] == columns[h.delimiter] || usual == '\t'):
@@ -151,6 +153,19 @@ func (h *header) findDelimiter(t *textFile, usual byte) error {
 		return fmt.Errorf("both %q and %q could be the delimiter; pass --delimiter", inRows[0], inRows[1])
 	}
 	return nil
+}
+
+// isSpaced reports whether a header has delimiters outside of quotes, and a space after each.
+func isSpaced(header []byte, delimiter byte) (spaced bool) {
+	quoted := false
+	for i, c := range header {
+		if quoted = quoted != (c == '"'); c == delimiter && !quoted {
+			if spaced = bytes.HasPrefix(header[i+1:], []byte(" ")); !spaced {
+				break
+			}
+		}
+	}
+	return spaced
 }
 
 // findWidth lets the rows end in a delimiter that the header lacks, or the reverse, but only if they

@@ -56,7 +56,7 @@ func (in *Input) Infer(ctx context.Context) (Inferred, error) {
 			return Inferred{}, errs.New(errs.Invalid, "%w", err)
 		}
 	}
-	inferred, err := all.result()
+	inferred, err := all.result(in.opts.Warn)
 	if err != nil {
 		return Inferred{}, errs.New(errs.Invalid, "%w", err)
 	}
@@ -148,7 +148,7 @@ func holds(wide, narrow types.Type) bool {
 	return wide.Equal(narrow)
 }
 
-func (all *inference) result() (Inferred, error) {
+func (all *inference) result(warn func(string)) (Inferred, error) {
 	inferred := Inferred{Bytes: all.bytes}
 	for i, name := range all.columns.Names {
 		if strings.EqualFold(name, conform.RowKindColumn) {
@@ -160,6 +160,9 @@ func (all *inference) result() (Inferred, error) {
 			var err error
 			if declared.t, err = guess.Type(name); err != nil {
 				return Inferred{}, err
+			}
+			if remark := guess.Remark(name); remark != "" && warn != nil {
+				warn(remark)
 			}
 		}
 		inferred.Fields = append(inferred.Fields, types.Field{Name: name, Type: declared.t})

@@ -67,6 +67,19 @@ func TestLateValueWidensTheGuess(t *testing.T) {
 	}
 }
 
+func TestStrayWordIsPointedOut(t *testing.T) {
+	path := writeFile(t, "a.csv", "n,code,word\n1,1,x\n2,007,1\nTotal,x,2\nn/a,3,3\n")
+	for _, size := range []int{1, 1 << 16} {
+		var warnings []string
+		in := open(t, Options{Warn: func(m string) { warnings = append(warnings, m) }}, path)
+		in.chunkBytes = size
+		_, err := in.Infer(t.Context())
+		if want := []string{path + `, line 4: the value "Total" makes column "n" a STRING`}; err != nil || !slices.Equal(warnings, want) {
+			t.Errorf("got %q, %v", warnings, err)
+		}
+	}
+}
+
 func TestDeclaredTypesWiden(t *testing.T) {
 	for _, c := range []struct {
 		wide, narrow string

@@ -52,6 +52,7 @@ type Guess struct {
 	whole, fraction int   // the most digits before and after the point
 	count, size     int64 // values, and the bytes of their text
 	doubt           *doubt
+	firstWord       *doubt // the value that set anyText, unless it was a code such as 007
 
 	// Beside a value without quotes, "" is the empty string. Where all have them, it may be NULL.
 	emptyString, bare bool
@@ -100,7 +101,9 @@ func (g *Guess) Field(s []byte, quoted bool, at *Place) {
 	case bytes.EqualFold(s, []byte("true")) || bytes.EqualFold(s, []byte("false")):
 		g.seen |= boolean
 	default:
-		g.word(s, at)
+		if g.word(s, at); g.seen&anyText != 0 {
+			g.firstWord = &doubt{at: *at, value: Quote(s)}
+		}
 	}
 }
 
@@ -227,7 +230,9 @@ func (g *Guess) suspect(trait traits, value []byte, at *Place, cause error) {
 
 // Merge takes in all that a guess over later rows has seen.
 func (g *Guess) Merge(later *Guess) {
-	g.seen |= later.seen
+	if g.seen&anyText == 0 { // as within a part, nothing after the first text counts
+		g.seen, g.firstWord = g.seen|later.seen, later.firstWord
+	}
 	g.emptyString, g.bare = g.emptyString || later.emptyString, g.bare || later.bare
 	g.whole, g.fraction = max(g.whole, later.whole), max(g.fraction, later.fraction)
 	g.count, g.size = g.count+later.count, g.size+later.size

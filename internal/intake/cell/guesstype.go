@@ -29,6 +29,17 @@ func (g *Guess) Type(path string) (types.Type, error) {
 	return g.scalarType(), nil
 }
 
+// Remark names the word that made STRING of a column that began with numbers or dates, which is
+// often a slip such as a row of totals. It is empty for other columns.
+func (g *Guess) Remark(name string) string {
+	before := g.seen &^ anyText
+	if g.firstWord == nil || before == 0 || !before.only(numeric) && !before.only(temporal) {
+		return ""
+	}
+	w := g.firstWord
+	return fmt.Sprintf("%s, line %d: the value %s makes column %s a STRING", w.at.File, w.at.Line, w.value, Quote(name))
+}
+
 func (g *Guess) rowType(path string) (types.Type, error) {
 	row := types.Type{Kind: types.Row}
 	for i, name := range g.members.Names {

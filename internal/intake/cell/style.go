@@ -47,12 +47,15 @@ func trim(s []byte) []byte {
 	return bytes.TrimSpace(s)
 }
 
-// plainNumber rewrites a number that has a decimal comma or separators of thousands. Those are
-// understood only before a decimal mark, since 1,234 and 1.234 alone can be read in two ways.
+// plainNumber rewrites a number that has a typeset minus, a decimal comma or separators of thousands.
+// The last are understood only before a decimal mark, since 1,234 alone can be read in two ways.
 func plainNumber(dst, s []byte, decimalComma bool) (plain []byte, ok bool) {
 	mark, other := byte('.'), byte(',')
 	if decimalComma {
 		mark, other = other, mark
+	}
+	if unsigned, ok := bytes.CutPrefix(s, []byte("\u2212")); ok {
+		dst, s = append(dst, '-'), unsigned
 	}
 	at := bytes.IndexByte(s, mark)
 	if at < 0 {
