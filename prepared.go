@@ -40,7 +40,8 @@ func (w *Writer) Prepare(ctx context.Context) (prepared Prepared, err error) {
 // Commit makes the rows of all the parts visible in one snapshot, as [Writer.Commit] does. Where
 // parts have the same key, the later part wins. Either all of them overwrite, or none.
 //
-// A part can be committed only once. After an error its files are still there for another try.
+// After an error the parts can be given again. One whose rows were committed before is
+// [ErrConflict].
 func (t *Table) Commit(ctx context.Context, parts []Prepared, opts *CommitOptions) (Snapshot, error) {
 	permit, err := t.permit(ctx)
 	if err != nil || len(parts) == 0 {
