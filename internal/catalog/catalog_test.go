@@ -118,6 +118,11 @@ func TestBadDefinitions(t *testing.T) {
 	const columns = "id INT, day DATE, tags ARRAY<INT>"
 	c := New(gate.New(store.Memory()))
 	for want, spec := range map[string]Spec{
+		"needs a table without a key":        newSpec(columns, "id", "", "clustering.incremental=true"),
+		"needs a table with partitions":      newSpec(columns, "", "", "manifest-sort.enabled=true"),
+		"belongs to one job":                 newSpec(columns, "", "", "stream-scan-mode=file-monitor"),
+		"INT, BIGINT or TIMESTAMP":           newSpec(columns, "id", "", "record-level.time-field=day"),
+		"of type VECTOR":                     newSpec(columns, "", "", "vector-field=tags"),
 		"at least one column":                {},
 		`"_VALUE_KIND" is reserved`:          newSpec("_VALUE_KIND INT", "", ""),
 		`"_KEY_a" is reserved`:               newSpec("_KEY_a INT", "", ""),

@@ -47,6 +47,9 @@ func checkNamespace(name string) error {
 }
 
 func split(what, name string) ([]string, error) {
+	if strings.ContainsAny(name, `/\`) {
+		return nil, errs.New(errs.Invalid, "%s name %q is a path; a name is written as db.name", what, name)
+	}
 	parts := strings.Split(name, ".")
 	if i := slices.IndexFunc(parts, func(part string) bool { return flaw(part) != "" }); i >= 0 {
 		return nil, errs.New(errs.Invalid, "%s name %q %s", what, name, flaw(parts[i]))

@@ -209,21 +209,3 @@ func checkBuckets(s *meta.Schema) error {
 	}
 	return nil
 }
-
-// checkOptionsFit refuses options that Java would reject on this table, or that would do nothing.
-func checkOptionsFit(s *meta.Schema) error {
-	for _, name := range []string{"primary-key", "partition"} {
-		if _, ok := s.Options[name]; ok {
-			return fmt.Errorf("option %s: name these columns in the table's definition instead", name)
-		}
-	}
-	if s.Keyed() {
-		return nil
-	}
-	for _, name := range []string{"merge-engine", "sequence.field", "sequence.snapshot-ordering", "streaming-read-overwrite", "full-compaction.delta-commits"} {
-		if value, ok := s.Options[name]; ok && !strings.EqualFold(value, "false") {
-			return fmt.Errorf("option %s needs a table with a key", name)
-		}
-	}
-	return nil
-}

@@ -94,15 +94,17 @@ type key struct {
 }
 
 var kinds = map[string]func(string) error{
-	"":      checker(parseText),
-	"flag":  checker(parseFlag),
-	"int":   checker(intFrom(-1 << 31)),
-	"count": checker(intFrom(1)),
-	"long":  checker(parseLong),
-	"ratio": checker(parseRatio),
-	"size":  checkSize,
-	"time":  checker(parseDuration),
-	"stats": checker(parseStatsMode),
+	"":       checker(parseText),
+	"flag":   checker(parseFlag),
+	"int":    checker(intFrom(-1 << 31)),
+	"count":  checker(intFrom(1)),
+	"counts": checkCounts,
+	"url":    checkURL,
+	"long":   checker(parseLong),
+	"ratio":  checker(parseRatio),
+	"size":   checkSize,
+	"time":   checker(parseDuration),
+	"stats":  checker(parseStatsMode),
 }
 
 func checker[T any](parse func(string) (T, error)) func(string) error {
@@ -118,6 +120,22 @@ func checkSize(s string) error {
 		return errors.New("want a size above 0")
 	}
 	return err
+}
+
+func checkCounts(s string) error {
+	for count := range strings.SplitSeq(s, ",") {
+		if _, err := intFrom(1)(strings.TrimSpace(count)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkURL(s string) error {
+	if !strings.Contains(s, ":/") {
+		return errors.New("want a URL such as s3://bucket/prefix")
+	}
+	return nil
 }
 
 var knownKeys = sync.OnceValue(func() []key {

@@ -95,21 +95,23 @@ func TestRefusalsNameTheOption(t *testing.T) {
 
 func TestValidateSaysWhatIsWrong(t *testing.T) {
 	for options, want := range map[string]string{
-		"buckets=4":                       `unknown option "buckets"; did you mean "bucket"?`,
-		"merge_engine=deduplicate":        `did you mean "merge-engine"?`,
-		"Bucket=4":                        `did you mean "bucket"?`,
-		"fields.name.stat-mode=none":      `did you mean "fields.name.stats-mode"?`,
-		"fields.nmae.stats-mode=none":     `no column "nmae"; did you mean "name"?`,
-		"merge-engine=dedupicate":         `did you mean "deduplicate"?`,
-		"bucket=0":                        "want a positive number",
-		"bucket=4.0":                      "want a 32-bit integer",
-		"write-only=yes":                  "want true or false",
-		"target-file-size=128MiB":         "want a size such as 128mb",
-		"target-file-size=0":              "above 0",
-		"commit.timeout=1h30m":            "want a duration",
-		"metadata.stats-mode=truncate(0)": "truncate(n)",
-		"num-levels=1":                    "at least 2",
-		"snapshot.num-retained.max=5":     "below snapshot.num-retained.min, which is 10",
+		"buckets=4":                            `unknown option "buckets"; did you mean "bucket"?`,
+		"merge_engine=deduplicate":             `did you mean "merge-engine"?`,
+		"Bucket=4":                             `did you mean "bucket"?`,
+		"fields.name.stat-mode=none":           `did you mean "fields.name.stats-mode"?`,
+		"fields.nmae.stats-mode=none":          `no column "nmae"; did you mean "name"?`,
+		"merge-engine=dedupicate":              `did you mean "deduplicate"?`,
+		"data-file.external-paths.weights=1,x": "want a 32-bit integer",
+		"global-index.external-path=dir":       "want a URL",
+		"bucket=0":                             "want a positive number",
+		"bucket=4.0":                           "want a 32-bit integer",
+		"write-only=yes":                       "want true or false",
+		"target-file-size=128MiB":              "want a size such as 128mb",
+		"target-file-size=0":                   "above 0",
+		"commit.timeout=1h30m":                 "want a duration",
+		"metadata.stats-mode=truncate(0)":      "truncate(n)",
+		"num-levels=1":                         "at least 2",
+		"snapshot.num-retained.max=5":          "below snapshot.num-retained.min, which is 10",
 	} {
 		if err := Validate(given(options), []string{"id", "name"}); !errors.Is(err, errs.Invalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", options, err, want)

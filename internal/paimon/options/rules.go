@@ -147,11 +147,11 @@ var rules = []rule{
 			deletion-vectors.bitmap64:flag deletion-vector.index-file.target-size:size row-tracking.partition-group-on-commit:flag
 			data-evolution.reassign.* data-evolution.row-id-conflict-rewrite.* data-evolution.row-sidecar.* data-evolution.merge-into.*
 			data-evolution.compaction.* dynamic-bucket.* cross-partition-upsert.* postpone.*
-			data-file.external-paths data-file.external-paths.specific-fs data-file.external-paths.weights
+			data-file.external-paths data-file.external-paths.specific-fs data-file.external-paths.weights:counts
 			chain-table.chain-partition-keys chain-table.streaming.* chain-table.split.* scan.fallback-branch.read-fail-fast:flag
 			incremental-between-scan-mode=auto|delta|changelog|diff
 			incremental-between-tag-to-snapshot:flag commit.callback.*.param metadata.iceberg.*
 			variant.* blob.* blob-compaction.* blob-view.* blob-descriptor.* blob-as-descriptor:flag blob-write-null-on-missing-file:flag
 			blob-write-null-on-fetch-failure:flag vector-field vector.target-file-size:size vector-search.*
-			global-index.* scalar-index.* vector-index.* full-text-index.* format-table.* materialized-table.*`},
+			global-index.external-path:url global-index.* scalar-index.* vector-index.* full-text-index.* format-table.* materialized-table.*`},
 }
