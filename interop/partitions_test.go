@@ -1,14 +1,12 @@
 package interop
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
 	"unicode/utf8"
 
-	"github.com/tarnlake/tarn"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -85,11 +83,8 @@ func expectRefused(t *testing.T, table Table, rows []Row) Table {
 	byJava := create(t, java, table, Commit{Rows: rows})
 	_, writing := tryCreate(t, ours, table, Commit{Rows: rows})
 	_, reading := ours.Read(t.Context(), byJava, Query{})
-	for _, err := range []error{writing, reading} {
-		if !errors.Is(err, tarn.ErrUnsupported) {
-			t.Errorf("got %v, want it refused as unsupported", err)
-		}
-	}
+	expectUnsupported(t, "writing", writing)
+	expectUnsupported(t, "reading", reading)
 	return byJava
 }
 

@@ -14,18 +14,20 @@ import (
 )
 
 // Tarn is the Engine under test, reached through its public API. Each call opens the warehouse anew.
-type Tarn struct{}
+type Tarn struct {
+	Memory int64 // the budget; 0 for the default
+}
 
 // Name implements Engine.
 func (Tarn) Name() string { return "tarn" }
 
 // Create implements Engine.
-func (Tarn) Create(ctx context.Context, t Table) error {
+func (e Tarn) Create(ctx context.Context, t Table) error {
 	columns, err := tarn.ParseColumns(t.Columns)
 	if err != nil {
 		return err
 	}
-	catalog, err := tarn.Open(ctx, store.Disk(t.Warehouse), nil)
+	catalog, err := e.open(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -34,8 +36,8 @@ func (Tarn) Create(ctx context.Context, t Table) error {
 }
 
 // Write implements Engine.
-func (Tarn) Write(ctx context.Context, t Table, c Commit) (err error) {
-	table, err := openTable(ctx, t)
+func (e Tarn) Write(ctx context.Context, t Table, c Commit) (err error) {
+	table, err := e.openTable(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -67,8 +69,8 @@ func withKinds(schema *arrow.Schema, c Commit) (*arrow.Schema, []Row) {
 }
 
 // Read implements Engine.
-func (Tarn) Read(ctx context.Context, t Table, q Query) (rows []Row, err error) {
-	table, err := openTable(ctx, t)
+func (e Tarn) Read(ctx context.Context, t Table, q Query) (rows []Row, err error) {
+	table, err := e.openTable(ctx, t)
 	if err != nil {
 		return nil, err
 	}
@@ -114,23 +116,27 @@ func filterOf(ctx context.Context, table *tarn.Table, q Query) (tarn.Filter, err
 }
 
 // List implements Engine.
-func (Tarn) List(ctx context.Context, t Table) (names []string, err error) {
-	catalog, err := tarn.Open(ctx, store.Disk(t.Warehouse), nil)
+func (e Tarn) List(ctx context.Context, t Table) (names []string, err error) {
+	catalog, err := e.open(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	database, _, _ := strings.Cut(t.Name, ".")
 	entries, err := catalog.List(ctx, database)
-	for _, e := range entries {
-		names = append(names, strings.TrimPrefix(e.Name, database+"."))
+	for _, entry := range entries {
+		names = append(names, strings.TrimPrefix(entry.Name, database+"."))
 	}
 	return names, err
 }
 
-func openTable(ctx context.Context, t Table) (*tarn.Table, error) {
-	catalog, err := tarn.Open(ctx, store.Disk(t.Warehouse), nil)
+func (e Tarn) openTable(ctx context.Context, t Table) (*tarn.Table, error) {
+	catalog, err := e.open(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	return catalog.Table(ctx, t.Name)
+}
+
+func (e Tarn) open(ctx context.Context, t Table) (*tarn.Catalog, error) {
+	return tarn.Open(ctx, store.Disk(t.Warehouse), &tarn.Options{Memory: e.Memory})
 }

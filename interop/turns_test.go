@@ -141,3 +141,24 @@ func overwriteInTurns(t *testing.T, definition Table) {
 		expect(t, table, Query{}, slices.Concat(kept, east("later", 30, 50), west), java, python, ours)
 	}
 }
+
+// Under a small budget Tarn spills, and rolls to new files, within a commit that repeats its keys.
+func TestSpilledCommits(t *testing.T) {
+	t.Parallel()
+	g, want := newGenerator(), model{}
+	table := create(t, ours, withOptions("keyed", "target-file-size=64kb"))
+	for turn := range 2 {
+		var c Commit
+		for range 40_000 {
+			c.add([]int8{insertion, updateAfter, deletion}[g.IntN(3)], layoutRow(g.IntN(25_000), strconv.Itoa(turn), g.hex(40)))
+		}
+		check(t, Tarn{Memory: 1 << 20}.Write(t.Context(), table, c))
+		want.apply(c)
+	}
+	if files := len(planned(t, table, Query{})); files <= 2*2*3 {
+		t.Errorf("%d files are one for each commit, partition and bucket, which proves too little", files)
+	}
+	expect(t, table, Query{}, want.rows(), java, python, Tarn{Memory: 1 << 20})
+	check(t, java.Compact(t.Context(), table, true))
+	expect(t, table, Query{}, want.rows(), java, ours)
+}
