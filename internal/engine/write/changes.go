@@ -124,8 +124,12 @@ type numbered struct {
 }
 
 func (c *combiner) add(ctx context.Context, part commit.Changes) error {
-	if len(part.Added) > 0 && (len(c.Added) == 0 || part.Base < c.Base) {
-		c.Base = part.Base
+	switch {
+	case len(part.Added) == 0:
+	case len(c.Added) == 0:
+		c.Base, c.Origin = part.Base, part.Origin
+	case part.Origin != c.Origin:
+		c.Base, c.Origin = min(c.Base, part.Base), ""
 	}
 	c.Superseded = append(c.Superseded, part.Superseded...)
 	for _, e := range part.Added {

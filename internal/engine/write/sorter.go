@@ -85,14 +85,14 @@ func (s *sorter) spillBuffer(ctx context.Context) error {
 	})
 }
 
-func (s *sorter) finish(ctx context.Context) ([]manifest.Entry, int64, error) {
+func (s *sorter) finish(ctx context.Context) ([]manifest.Entry, commit.Start, error) {
 	places := s.router.places
 	workers := int64(min(s.budget.workers, len(places)))
 	// Spilling the last rows too is cheaper than merging all the others twice.
 	mergeBytes := s.budget.merges / workers
 	if (s.spills+1)*s.runBytes() > mergeBytes && s.spills > 0 {
 		if err := s.spillBuffer(ctx); err != nil {
-			return nil, 0, err
+			return nil, commit.Start{}, err
 		}
 		mergeBytes += s.budget.buffer / workers
 	}
@@ -104,7 +104,7 @@ func (s *sorter) finish(ctx context.Context) ([]manifest.Entry, int64, error) {
 	}
 	start, err := commit.Begin(ctx, s.permit, buckets, s.opts.Overwrite)
 	if err != nil {
-		return nil, 0, err
+		return nil, commit.Start{}, err
 	}
 	added := make([][]manifest.Entry, len(places))
 	err = s.drain(ctx, func(ctx context.Context, group int, last merge.Run) error {
@@ -121,7 +121,7 @@ func (s *sorter) finish(ctx context.Context) ([]manifest.Entry, int64, error) {
 		added[group], err = s.store(ctx, rows, out, start.Sequence[places[group].id()])
 		return err
 	})
-	return slices.Concat(added...), start.Base, err
+	return slices.Concat(added...), start, err
 }
 
 // runBytes is what a spilled run holds while it is merged: a batch, and its keys.

@@ -38,14 +38,14 @@ func (s *stream) add(ctx context.Context, b column.Batch) error {
 	return s.out.write(s.life, b)
 }
 
-func (s *stream) finish(ctx context.Context) ([]manifest.Entry, int64, error) {
+func (s *stream) finish(ctx context.Context) ([]manifest.Entry, commit.Start, error) {
 	defer s.during(ctx)()
 	start, err := commit.Begin(ctx, s.permit, nil, s.opts.Overwrite)
 	if err != nil {
-		return nil, 0, err
+		return nil, commit.Start{}, err
 	}
 	added, err := s.out.finish()
-	return added, start.Base, err
+	return added, start, err
 }
 
 func (s *stream) release() error {

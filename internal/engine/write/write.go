@@ -60,8 +60,7 @@ func newBudget(memory int64) budget {
 // sink takes a writer's rows until it is finished or abandoned.
 type sink interface {
 	add(ctx context.Context, b column.Batch) error
-	// finish returns the files, and the snapshot that their sequence numbers follow.
-	finish(ctx context.Context) (added []manifest.Entry, base int64, err error)
+	finish(ctx context.Context) ([]manifest.Entry, commit.Start, error)
 	// release frees what the sink holds other than finished files.
 	release() error
 }
@@ -167,7 +166,9 @@ func (w *Writer) Prepare(ctx context.Context) (commit.Changes, error) {
 	}
 	changes := commit.Changes{Overwrite: w.opts.Overwrite}
 	if w.sink != nil {
-		changes.Added, changes.Base, w.err = w.sink.finish(ctx)
+		var start commit.Start
+		changes.Added, start, w.err = w.sink.finish(ctx)
+		changes.Base, changes.Origin = start.Base, start.Origin
 		if w.err = errors.Join(w.err, w.sink.release()); w.err != nil {
 			return commit.Changes{}, w.err
 		}
