@@ -162,17 +162,31 @@ func (c *committer) try(ctx context.Context) (*meta.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	var properties map[string]string
+	var given map[string]string
 	if c.options.Properties != nil {
-		if properties, err = c.options.Properties(latest); err != nil {
+		if given, err = c.options.Properties(latest); err != nil {
 			return nil, err
 		}
 	}
-	next, err := c.prepare(ctx, v, latest, properties)
-	if expired(ctx, v, latest, err) {
-		return nil, errLostRace
-	} else if err != nil {
+	orRetry := func(err error) error {
+		if expired(ctx, v, latest, err) {
+			return errLostRace
+		}
+		return err
+	}
+	deleted, err := c.check(ctx, v, latest)
+	if err != nil {
+		return nil, orRetry(err)
+	}
+	if err := c.renumber(ctx); err != nil {
 		return nil, err
+	}
+	next := c.successor(v, latest)
+	if next.Properties, err = c.properties(ctx, v, latest, given); err != nil {
+		return nil, orRetry(err)
+	}
+	if err := c.writeManifests(ctx, v, latest, next, deleted); err != nil {
+		return nil, orRetry(err)
 	}
 	if err := c.publish(ctx, latest, next); err != nil {
 		return nil, err
@@ -180,32 +194,26 @@ func (c *committer) try(ctx context.Context) (*meta.Snapshot, error) {
 	return next, nil
 }
 
-// prepare checks the changes against latest, and writes all that the next snapshot refers to.
-func (c *committer) prepare(ctx context.Context, v *gate.View, latest *meta.Snapshot, properties map[string]string) (*meta.Snapshot, error) {
-	deleted, err := c.check(ctx, v, latest)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.renumber(ctx); err != nil {
-		return nil, err
-	}
+// properties returns those of the next snapshot: the caller's, and two that only a commit may set.
+func (c *committer) properties(ctx context.Context, v *gate.View, latest *meta.Snapshot, given map[string]string) (map[string]string, error) {
 	mark, err := nextMark(ctx, v, latest, c.Added)
 	if err != nil {
 		return nil, err
 	}
-	next := c.successor(v, latest)
-	maps.Copy(next.Properties, properties)
-	delete(next.Properties, maxSequenceProperty)
+	properties := map[string]string{}
+	maps.Copy(properties, given)
+	delete(properties, maxSequenceProperty)
+	delete(properties, renumberedProperty)
 	if mark.Valid {
-		next.Properties[maxSequenceProperty] = strconv.FormatInt(mark.Value, 10)
+		properties[maxSequenceProperty] = strconv.FormatInt(mark.Value, 10)
 	}
-	if len(next.Properties) == 0 {
-		next.Properties = nil
+	if digests := c.renumberedDigests(); digests != "" {
+		properties[renumberedProperty] = digests
 	}
-	if err := c.writeManifests(ctx, v, latest, next, deleted); err != nil {
-		return nil, err
+	if len(properties) == 0 {
+		return nil, nil
 	}
-	return next, nil
+	return properties, nil
 }
 
 // check finds the conflicts with latest, and returns its entries for the files of Deleted.
@@ -231,7 +239,7 @@ func (c *committer) successor(v *gate.View, latest *meta.Snapshot) *meta.Snapsho
 	next := &meta.Snapshot{
 		Version: meta.Version, UUID: uuid.NewString(), ID: 1, SchemaID: v.Schema.ID,
 		CommitUser: c.user, CommitIdentifier: math.MaxInt64, CommitKind: meta.CommitAppend,
-		TimeMillis: time.Now().UnixMilli(), NextRowID: new(int64), Properties: map[string]string{},
+		TimeMillis: time.Now().UnixMilli(), NextRowID: new(int64),
 	}
 	if c.Compact {
 		next.CommitKind = meta.CommitCompact

@@ -10,26 +10,23 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-// keyRange holds a file's first and last key. The zero keyRange overlaps every other.
-type keyRange struct{ first, last []types.Value }
+// keyRange holds a file's first and last key. The zero keyRange stands for keys that cannot be
+// represented, and overlaps every other.
+type keyRange struct{ binrow.Range }
 
 // keysOf returns a range that shares the memory of f.
-func keysOf(key []types.Field, f *manifest.File) (r keyRange, err error) {
-	if r.first, err = binrow.Decode(nil, key, f.MinKey); err == nil {
-		r.last, err = binrow.Decode(nil, key, f.MaxKey)
-	}
+func keysOf(key []types.Field, f *manifest.File) (keyRange, error) {
+	r, err := binrow.DecodeRange(key, f.MinKey, f.MaxKey)
 	if errors.Is(err, binrow.ErrTimestampRange) {
 		return keyRange{}, nil
 	} else if err != nil {
-		return r, fmt.Errorf("read the key range of %s: %w", f.Name, err)
+		return keyRange{}, fmt.Errorf("read the key range of %s: %w", f.Name, err)
 	}
-	return r, nil
+	return keyRange{r}, nil
 }
 
-func compareRows(a, b []types.Value) int { return slices.CompareFunc(a, b, types.Compare) }
-
 func (r keyRange) overlaps(other keyRange) bool {
-	return r.first == nil || other.first == nil || compareRows(r.first, other.last) <= 0 && compareRows(other.first, r.last) <= 0
+	return r.Min == nil || other.Min == nil || r.Overlaps(other.Range)
 }
 
 // findOverlap returns two of the files that may share a key, or nils if they form a sorted run.
@@ -45,7 +42,7 @@ func findOverlap(key []types.Field, entries []*manifest.Entry) (a, b *manifest.E
 			return nil, nil, err
 		}
 	}
-	slices.SortFunc(files, func(a, b file) int { return compareRows(a.first, b.first) })
+	slices.SortFunc(files, func(a, b file) int { return binrow.CompareKeys(a.Min, b.Min) })
 	for i := 1; i < len(files); i++ {
 		if files[i-1].overlaps(files[i].keyRange) {
 			return files[i-1].entry, files[i].entry, nil

@@ -65,7 +65,7 @@ func (c *committer) writeDelta(ctx context.Context, v *gate.View, latest *meta.S
 			return nil, 0, err
 		}
 		if c.names[e.File.Name] {
-			return nil, 0, c.errCommitted(e)
+			return nil, 0, c.errCommitted(e.File.Name)
 		}
 		e.Kind = manifest.Delete
 		rows -= e.File.Rows

@@ -14,6 +14,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -29,7 +30,7 @@ type place struct {
 }
 
 func (p *place) compare(other *place) int {
-	return cmp.Or(compareRows(p.values, other.values), strings.Compare(p.Partition, other.Partition), cmp.Compare(p.Number, other.Number))
+	return cmp.Or(binrow.CompareKeys(p.values, other.values), strings.Compare(p.Partition, other.Partition), cmp.Compare(p.Number, other.Number))
 }
 
 // clustered returns a copy of entries in the order of their places, all of one kind.

@@ -39,9 +39,16 @@ func (c *committer) publish(ctx context.Context, parent, next *meta.Snapshot) er
 		return err
 	}
 	// Preparing can take long. This look keeps nearly every stalled writer from a freed number.
-	if latest, err := meta.LatestSnapshot(ctx, c.permit); err != nil {
+	var stored *meta.Snapshot
+	if parent == nil {
+		stored, err = meta.LatestSnapshot(ctx, c.permit)
+	} else {
+		stored, err = meta.FindSnapshot(ctx, c.permit, parent.ID)
+	}
+	if err != nil {
 		return err
-	} else if !latest.Same(parent) {
+	}
+	if !stored.Same(parent) {
 		return errLostRace
 	}
 	if err := ctx.Err(); err != nil {
@@ -143,7 +150,7 @@ func (p *publication) confirm(ctx context.Context) error {
 	case standing == untraceable:
 		return p.unknown(errors.New("it expired before it could be confirmed"))
 	}
-	_, err = insist(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, p.permit.Discard(ctx, p.path) })
+	_, err = insist(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, p.withdraw(ctx) })
 	switch {
 	case standing == repeated:
 		return nil
@@ -155,6 +162,19 @@ func (p *publication) confirm(ctx context.Context) error {
 		return p.unknown(errors.New("the table was rolled back meanwhile"))
 	}
 	return errLostRace
+}
+
+// withdraw removes the snapshot's file, provided that it is still ours.
+func (p *publication) withdraw(ctx context.Context) error {
+	switch stored, err := p.permit.Get(ctx, p.path); {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	case !bytes.Equal(stored, p.data):
+		return nil
+	case p.permit.Owns(p.path): // and Delete would refuse, were the table gone
+		return p.permit.Discard(ctx, p.path)
+	}
+	return p.permit.Delete(ctx, p.path)
 }
 
 func (p *publication) inquire(ctx context.Context) (standing, error) {
@@ -222,6 +242,9 @@ func (p *publication) mentionedIn(ctx context.Context, s *meta.Snapshot) (found 
 	base, _, err := plan.Manifests(ctx, p.permit.View, s)
 	if err != nil {
 		return false, err
+	}
+	if s.ID == p.next.ID+1 && len(base) == 0 && p.next.TotalRecordCount == 0 {
+		return true, nil // it builds on an empty table, which is all that ours holds
 	}
 	written := setOf(p.files.names)
 	if slices.ContainsFunc(base, func(m manifest.Meta) bool { return written[m.Name] }) {

@@ -5,10 +5,19 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"path"
 	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
+
+// renumberedProperty holds a digest of the name of each file that a snapshot has only a copy of. No
+// manifest names such a file, so nothing else would show a second commit of it for what it is.
+const renumberedProperty = "tarn.renumbered-files"
 
 // renumber replaces each added file that has rivals with a copy above them, so that the later
 // commit wins. Copies are made one at a time, as each takes the memory of a data file's writer.
@@ -79,9 +88,9 @@ func (c *committer) newSequences() (map[int]int64, error) {
 func (c *committer) replace(ctx context.Context, i int, sequence int64) error {
 	e, err := c.options.Renumber(ctx, c.Added[i], sequence)
 	if err != nil {
-		return fmt.Errorf("renumber %s: %w", c.paths[i], err)
+		return err
 	}
-	path, err := c.pathOf(&e)
+	copied, err := c.pathOf(&e)
 	if err != nil {
 		return err
 	}
@@ -90,17 +99,43 @@ func (c *committer) replace(ctx context.Context, i int, sequence int64) error {
 	} else {
 		_ = c.permit.Discard(ctx, old) // at worst an orphan
 	}
-	c.Added[i], c.paths[i], c.names[e.File.Name], c.additions = e, path, true, nil
+	c.Added[i], c.paths[i], c.names[e.File.Name], c.additions = e, copied, true, nil
 	return nil
 }
 
 // copies returns the paths of the files that renumbering made.
 func (c *committer) copies() []string {
 	var copies []string
-	for i, path := range c.paths {
-		if path != c.originals[i] {
-			copies = append(copies, path)
+	for i, current := range c.paths {
+		if current != c.originals[i] {
+			copies = append(copies, current)
 		}
 	}
 	return copies
+}
+
+func nameDigest(file string) string { return fmt.Sprintf("%016x", xxh3.HashString(path.Base(file))) }
+
+func (c *committer) renumberedDigests() string {
+	var digests []string
+	for i, original := range c.originals {
+		if original != c.paths[i] {
+			digests = append(digests, nameDigest(original))
+		}
+	}
+	return strings.Join(digests, " ")
+}
+
+// checkCopies refuses files of which s committed renumbered copies.
+func (c *committer) checkCopies(s *meta.Snapshot) error {
+	digests := setOf(strings.Fields(s.Properties[renumberedProperty]))
+	if len(digests) == 0 {
+		return nil
+	}
+	for _, original := range c.originals {
+		if digests[nameDigest(original)] {
+			return c.errCommitted(path.Base(original))
+		}
+	}
+	return nil
 }

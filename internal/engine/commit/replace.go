@@ -53,7 +53,7 @@ func (c *committer) checkReplacement(ctx context.Context, v *gate.View, latest *
 			continue
 		}
 		if c.names[e.File.Name] {
-			return nil, c.errCommitted(e)
+			return nil, c.errCommitted(e.File.Name)
 		}
 		if count := counts[string(e.Partition)]; countsDiffer(e.TotalBuckets, count) {
 			return nil, errOtherCount(v, e, count)

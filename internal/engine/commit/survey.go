@@ -71,6 +71,9 @@ func (c *committer) readDeltas(ctx context.Context, v *gate.View, req plan.Reque
 	complete = true
 	s := req.Snapshot
 	for s.ID > c.survey.id {
+		if err := c.checkCopies(s); err != nil {
+			return false, err
+		}
 		// Java's overwrites can change the base list without a word in the delta.
 		complete = complete && s.CommitKind != meta.CommitOverwrite
 		for e, err := range plan.Delta(ctx, v, s, req) {
@@ -97,7 +100,7 @@ func (c *committer) readDeltas(ctx context.Context, v *gate.View, req plan.Reque
 // meet takes account of one file of another commit.
 func (c *committer) meet(other *manifest.Entry) error {
 	if c.names[other.File.Name] {
-		return c.errCommitted(other)
+		return c.errCommitted(other.File.Name)
 	}
 	if other.Kind == manifest.Delete || c.Overwrite || !c.permit.Schema.Keyed() {
 		return nil
@@ -137,9 +140,9 @@ func (c *committer) decodeKeys() (err error) {
 }
 
 // errCommitted also puts the files out of the caller's reach, as they are the table's.
-func (c *committer) errCommitted(e *manifest.Entry) error {
+func (c *committer) errCommitted(name string) error {
 	c.permit.Keep(c.originals...)
-	return errs.New(errs.Conflict, "%s was committed before, and files are committed once", e.File.Name)
+	return errs.New(errs.Conflict, "%s was committed before, and files are committed once", name)
 }
 
 // checkPresent looks for the added files that were out of the permit's hands. An earlier commit of

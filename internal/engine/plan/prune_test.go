@@ -153,3 +153,16 @@ func TestStatisticsFollowTheFilesSchema(t *testing.T) {
 		wantEqual(t, sql+" after a change of type", tab.entries(tab.request(sql)), "old")
 	}
 }
+
+func TestMaximumThatJavaCutBeforeTheSurrogates(t *testing.T) {
+	tb := newTable(false)
+	e := tb.file("f", 0, 0, row{0, 0, 0})
+	tb.alter(func(s *meta.Schema) { s.Fields[2].Type = types.String })
+	text := func(s string) types.Value { return types.BytesValue([]byte(s)) }
+	e.File.SchemaID, e.File.ValueStats = tb.schema.ID, manifest.EncodeStats(tb.schema.Fields, []types.Stats{
+		types.UnknownStats, types.UnknownStats, {Min: text("fifteen letters\ud7ff"), Max: text("fifteen letters?")},
+	})
+	tb.commit(e)
+	wantEqual(t, "the value", tb.entries(tb.request("v = 'fifteen letters\ud7ffx'")), "f")
+	wantEqual(t, "a higher one", tb.entries(tb.request("v = 'fifteen lettert'")), "")
+}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -131,17 +132,29 @@ func (l *layout) read(s *source, f *manifest.File, p *partition) (types.Stats, e
 	case s.origin == fromPartition:
 		return types.Stats{Nulls: f.Rows}, nil
 	case s.origin == fromKeyStats:
-		return columnStats(f.KeyStats, s.index, l.keys, s.field.Type)
+		return truncatedStats(f.KeyStats, s.index, l.keys, s.field.Type)
 	case s.origin == nowhere, f.WriteColumns.Valid: // other files may hold columns of the same rows
 		return types.UnknownStats, nil
 	case s.origin == addedLater:
 		return types.Stats{Nulls: f.Rows}, nil
 	case f.StatsColumns.Valid:
 		names := f.StatsColumns.Value
-		return columnStats(f.ValueStats, slices.Index(names, s.field.Name), len(names), s.field.Type)
+		return truncatedStats(f.ValueStats, slices.Index(names, s.field.Name), len(names), s.field.Type)
 	default:
-		return columnStats(f.ValueStats, s.index, l.values, s.field.Type)
+		return truncatedStats(f.ValueStats, s.index, l.values, s.field.Type)
 	}
+}
+
+// truncatedStats is columnStats for a data file. Java rounds a cut maximum that ends in U+D7FF up to
+// a lone surrogate and stores that as "?", which is below the value. U+E000 is above either reading.
+func truncatedStats(s manifest.Stats, i, columns int, t types.Type) (types.Stats, error) {
+	stats, err := columnStats(s, i, columns, t)
+	if err == nil && (t.Kind == types.Char || t.Kind == types.VarChar) && !stats.Max.IsNull() {
+		if prefix, ok := bytes.CutSuffix(stats.Max.Bytes(), []byte("?")); ok {
+			stats.Max = types.BytesValue(slices.Concat(prefix, []byte("\ue000")))
+		}
+	}
+	return stats, err
 }
 
 // columnStats reads column i of statistics that should cover the given number of columns. If they
