@@ -116,7 +116,7 @@ func (d *bytesDecoder) setPage(e format.Encoding, data []byte) (err error) {
 	d.encoding, d.rest = e, data
 	switch {
 	case e == format.Plain:
-	case e == format.RLEDictionary || e == format.PlainDictionary:
+	case isIndexes(e):
 		d.encoding = format.RLEDictionary
 		err = d.indexes.reset(data)
 	case e == format.ByteStreamSplit && d.width > 0:

@@ -39,6 +39,10 @@ func errEncoding(e format.Encoding) error {
 	return fmt.Errorf("a page has the encoding %d, which does not suit its type", e)
 }
 
+func isIndexes(e format.Encoding) bool {
+	return e == format.RLEDictionary || e == format.PlainDictionary //nolint:staticcheck // Java writes it
+}
+
 // indexReader reads the indexes of a dictionary-encoded page.
 type indexReader struct {
 	runs  pack.Hybrid
@@ -110,7 +114,7 @@ func (d *wordDecoder[T]) setPage(e format.Encoding, data []byte) (err error) {
 	case e == format.ByteStreamSplit:
 		d.unsplit, err = unsplit(d.unsplit, data, sizeOf[T]())
 		d.encoding, d.plain = format.Plain, d.unsplit
-	case e == format.RLEDictionary || e == format.PlainDictionary:
+	case isIndexes(e):
 		err = d.indexes.reset(data)
 	case e == format.DeltaBinaryPacked:
 		err = d.deltas.Reset(data)

@@ -54,8 +54,7 @@ func parseFields(t testing.TB, sql string) []types.Field {
 func fromJSON(t testing.TB, fields []types.Field, columns ...string) (b column.Batch) {
 	t.Helper()
 	for i, text := range columns {
-		a, _, err := array.FromJSON(memory.DefaultAllocator, fields[i].Type.Arrow(),
-			bytes.NewReader([]byte(text)), array.WithUseNumber())
+		a, _, err := array.FromJSON(memory.DefaultAllocator, fields[i].Type.Arrow(), bytes.NewBufferString(text))
 		check(t, err)
 		b.Columns, b.Rows = append(b.Columns, a), a.Len()
 	}

@@ -113,7 +113,7 @@ func TestDeprecatedLevels(t *testing.T) {
 	var runs pack.Hybrid
 	got := make([]int32, 8)
 	check(t, errors.Join(runs.Reset(levels, 3), runs.Read(got)))
-	if fmt.Sprint(got, rest) != "[0 1 2 3 4 5 6 7] [42]" {
+	if fmt.Sprintf("%d %d", got, rest) != "[0 1 2 3 4 5 6 7] [42]" {
 		t.Errorf("got %v, then %v", got, rest)
 	}
 }
