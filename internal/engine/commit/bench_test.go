@@ -3,13 +3,15 @@ package commit_test
 import (
 	"fmt"
 	"testing"
+
+	"github.com/tarnlake/tarn/store"
 )
 
 // BenchmarkCommit times Begin and Apply for one file in a table of a given age. Run it with
 // -benchtime 300x, so that the table ages little meanwhile.
 func BenchmarkCommit(b *testing.B) {
 	for mode, options := range map[string][]string{"scan": nil, "snapshot": {snapshotMode, writeOnly}} {
-		w, n := newTable(options...).writer(), 0
+		w, n := tableOf(store.Disk(b.TempDir()), newSchema(options...)).writer(), 0
 		next := func() {
 			must(w.apply(w.upsert(named(n))))
 			n++
