@@ -16,7 +16,7 @@ import (
 
 const (
 	maxSchemaBytes = 64 << 20
-	maxBufferBytes = 1 << 30
+	maxBufferBytes = 256 << 20 // as for a batch that is not compressed
 )
 
 var errBadSchema = errors.New("its schema is damaged")
@@ -34,7 +34,7 @@ func (a *boundedAllocator) Reallocate(size int, b []byte) []byte {
 
 func checkedSize(size int) int {
 	if size > maxBufferBytes {
-		panic(fmt.Errorf("one buffer would take %d bytes", size))
+		panic(fmt.Errorf("one column of a batch would take %d MiB, and the limit is %d", size>>20, maxBufferBytes>>20))
 	}
 	return size
 }

@@ -42,7 +42,7 @@ func (in *Input) withBinary(ctx context.Context, s *source, use func(binaryFile)
 	defer func() {
 		// The Arrow library panics on some damaged files.
 		if cause := recover(); cause != nil {
-			err = badFile(s.name, fmt.Errorf("the file is damaged: %v", cause))
+			err = badFile(s.name, fmt.Errorf("the file is damaged or cannot be read: %v", cause))
 		}
 	}()
 	var file binaryFile

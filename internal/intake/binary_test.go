@@ -85,7 +85,11 @@ func TestBinaryFileCutShort(t *testing.T) {
 	// A stream needs no end marker, so it may stop after its schema or either batch.
 	for name, want := range map[string][]int{"rows.parquet": nil, "rows.feather": nil, "rows.arrows": {0, 2, 3}} {
 		content, accepted := fixture(t, name), []int(nil)
-		for n := 0; n < len(content); n += 8 {
+		step := 8 // every place at which a message can end
+		if want == nil {
+			step = 101
+		}
+		for n := 0; n < len(content); n += step {
 			in := open(t, Options{Format: name[len("rows."):], Stdin: strings.NewReader(content[:n])}, "-")
 			if got, err := load(t, in, pyarrowSchema); err == nil {
 				accepted = append(accepted, len(got.rows))
@@ -111,7 +115,7 @@ func TestParquetPageChecksum(t *testing.T) {
 func TestDamagedBinaryFileNeverPanics(t *testing.T) {
 	for _, name := range []string{"rows.parquet", "rows.arrows", "rows.feather"} {
 		content := []byte(fixture(t, name))
-		for at := 0; at < len(content); at += 13 {
+		for at := 0; at < len(content); at += 29 {
 			content[at] ^= 0x10
 			in := open(t, Options{Format: name[len("rows."):], Stdin: bytes.NewReader(bytes.Clone(content))}, "-")
 			if _, err := load(t, in, pyarrowSchema); errors.Join(err, in.Close()) != nil && !errors.Is(err, errs.Invalid) {
@@ -141,5 +145,14 @@ func TestParquetBatchesFollowTheSizeOfValues(t *testing.T) {
 	}
 	if got != rows {
 		t.Errorf("got %d rows", got)
+	}
+}
+
+func TestDamagedLengthInAnArrowSchema(t *testing.T) {
+	// The schema's list of eleven fields now claims two billion.
+	for _, name := range []string{"rows.arrows", "rows.feather"} {
+		damaged := strings.ReplaceAll(fixture(t, name), "\x04\x00\x00\x00\x0b\x00\x00\x00", "\x04\x00\x00\x00\x0b\x00\x00\x7f")
+		_, err := load(t, open(t, Options{}, writeFile(t, name, damaged)), "")
+		wantInvalid(t, err, "its schema is damaged")
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -16,6 +18,29 @@ import (
 
 // maxRecordBytes keeps an unclosed quote from drawing a whole file into memory.
 const maxRecordBytes = 64 << 20
+
+// block is memory that text is read into, and that is reused once no chunk points into it.
+type block struct {
+	bytes []byte
+	users atomic.Int32
+}
+
+var spareBlocks sync.Pool
+
+func newBlock(size int) *block {
+	b, _ := spareBlocks.Get().(*block)
+	if b == nil || len(b.bytes) != size {
+		b = &block{bytes: make([]byte, size)}
+	}
+	b.users.Store(1)
+	return b
+}
+
+func (b *block) release() {
+	if b != nil && b.users.Add(-1) == 0 && len(b.bytes) <= maxChunkBytes {
+		spareBlocks.Put(b)
+	}
+}
 
 // chunk is whole records of a text file.
 type chunk struct {
@@ -52,6 +77,7 @@ type textFile struct {
 	chunkBytes int
 	delimiter  byte // 0 while every line is a record
 
+	block   *block // holds pending
 	pending []byte // read, and not yet handed out
 	line    int    // the number of pending's first line
 	ended   bool
@@ -78,7 +104,7 @@ func (in *Input) openText(ctx context.Context, s *source) (*textFile, error) {
 	return t, nil
 }
 
-// fill reads at least a chunk more, and doubles what is pending so that a long record is not
+// fill reads up to the size of a chunk, or doubles what is pending so that a long record is not
 // scanned again and again.
 func (t *textFile) fill() error {
 	have := len(t.pending)
@@ -89,8 +115,11 @@ func (t *textFile) fill() error {
 		}
 		return badLine(t.name, t.line, cause)
 	}
-	buffer := make([]byte, min(max(t.chunkBytes, 2*have), maxRecordBytes))
+	next := newBlock(min(max(t.chunkBytes, 2*have), maxRecordBytes))
+	buffer := next.bytes
 	copy(buffer, t.pending)
+	t.block.release()
+	t.block = next
 	for have < len(buffer) && !t.ended {
 		n, err := t.decoded.Read(buffer[have:])
 		if have, t.ended = have+n, err == io.EOF; err != nil && !t.ended {
@@ -146,8 +175,8 @@ func (t *textFile) skipLine() {
 	t.take(len(t.pending) - len(rest))
 }
 
-// submitChunks submits parse for the rest of the file. A row takes rowBytes once parsed however
-// short its line is, so chunks of short lines are made smaller.
+// submitChunks submits parse, which must keep none of the text, for the rest of the file. A row takes
+// rowBytes once parsed however short its line is, so chunks of short lines are made smaller.
 func submitChunks[T any](t *textFile, rowBytes int, submit submitter[T], parse func(chunk) (T, error)) error {
 	maxLines := max(2*t.chunkBytes/max(rowBytes, 1), 2)
 	for {
@@ -157,8 +186,10 @@ func submitChunks[T any](t *textFile, rowBytes int, submit submitter[T], parse f
 		}
 		for n := len(records); len(records) > 0; records = records[n:] {
 			n = t.fit(records, n, maxLines)
-			c := t.take(n)
+			c, held := t.take(n), t.block
+			held.users.Add(1)
 			err := submit(max(n, c.lines*rowBytes/2), func() (result T, err error) {
+				defer held.release()
 				if err := c.check(); err != nil {
 					return result, err
 				}

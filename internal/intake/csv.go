@@ -87,7 +87,7 @@ func (in *Input) readCSV(ctx context.Context, s *source, to *target, submit subm
 	if err != nil {
 		known := func(name string) bool { _, err := to.names.Find(name); return err == nil }
 		if !slices.ContainsFunc(h.names, known) {
-			err = fmt.Errorf("%w (this line names none of the table's columns; %s)", err, skipHint)
+			err = fmt.Errorf("%w; %s", err, skipHint)
 		}
 		return badLine(s.name, h.line, err)
 	}

@@ -59,6 +59,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 func TestCSVValues(t *testing.T) {
 	runText(t, "a.csv", []textCase{
 		{name: "NULL and empty", content: "a,b,c\n,\"\",\"\"\n", schema: "a STRING, b STRING, c INT", rows: []string{"NULL|''|NULL"}},
+		{name: "blank bytes", content: "a,b,c\n,\"\", \n", schema: "a BYTES, b BYTES, c BYTES", rows: []string{`NULL|\x|\x20`}},
 		{name: "quotes", content: "a,b\n\"x\"\"\r\ny\",5\" nail\n", rows: []string{"'x\"\r\ny'|'5\" nail'"}},
 		{name: "spaces after commas", content: "a, \"b\", c\nx,  y, \n", rows: []string{"'x'|' y'|NULL"}},
 		{name: "spaces in values", content: "a,\"b, c\"\n x, y\n", rows: []string{"' x'|' y'"}},
@@ -83,6 +84,7 @@ func TestCSVFaults(t *testing.T) {
 		{name: "first of two", content: "id\n1\nx\n2\n3\n4\ny\n", schema: schema, err: `line 3, column "id": cannot read "x"`},
 		{name: "NULL key", content: "id,name\n1,\"a\nb\"\n,c\n", schema: schema, err: `a.csv, line 4, column "id"`},
 		{name: "unknown", content: "id,nmae\n", schema: schema, err: `a.csv, line 1: unknown column "nmae"; did you mean "name"?`},
+		{name: "far from any", content: "id,colour\n", schema: schema, err: `unknown column "colour"; the columns are "id", "name"`},
 		{name: "missing", content: "name\nx\n", schema: schema, err: `a.csv, line 1: column "id" is missing`},
 		{name: "twice", content: "id,ID\n", schema: schema, err: `column "id" is given twice`},
 		{name: "twice, inferring", content: "a,a\n", err: `column "a" is given twice`},

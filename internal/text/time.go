@@ -168,11 +168,26 @@ func cutDate(s []byte) (days int64, rest []byte, err error) {
 	if negative {
 		year = -year
 	}
-	t := time.Date(int(year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC)
-	if month < 1 || month > 12 || day < 1 || day > 28 && t.Day() != int(day) {
+	days = firstOfMonth(year, month) + day - 1
+	if month < 1 || month > 12 || day < 1 || day > 28 && days >= firstOfMonth(year, month+1) {
 		return 0, nil, errNoSuchDay
 	}
-	return t.Unix() / secondsPerDay, s, nil
+	return days, s, nil
+}
+
+// firstOfMonth returns days since 1970-01-01, for months 1 to 13, several times faster than
+// time.Date. It counts years from March, which puts a leap day last.
+func firstOfMonth(year, month int64) int64 {
+	const (
+		eras        = 1 << 22 // of 400 years, added so that every year is positive
+		daysPerEra  = 146_097
+		daysToEpoch = 719_468 // from 0000-03-01
+	)
+	if month < 3 {
+		year, month = year-1, month+12
+	}
+	y := uint64(year + 400*eras)
+	return int64(365*y+y/4-y/100+y/400) + (153*(month-3)+2)/5 - daysPerEra*eras - daysToEpoch
 }
 
 func cutClock(s []byte) (seconds, nanos int64, rest []byte, ok bool) {

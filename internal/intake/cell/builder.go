@@ -92,13 +92,18 @@ func (b *Builder) Field(s []byte, quoted bool) error {
 		b.Null()
 		return nil
 	}
+	if b.t.Kind == types.VarChar && len(s) <= b.t.Length {
+		b.appendBytes(s)
+		b.rows++
+		return nil
+	}
 	return b.text(s, b.style.DecimalComma)
 }
 
-// text appends a value given as text. Only a text column can hold a blank one; elsewhere it is NULL.
+// text appends a value given as text. Only text and bytes can be blank; elsewhere that is NULL.
 func (b *Builder) text(s []byte, decimalComma bool) (err error) {
 	trimmed := s
-	if !b.t.IsText() {
+	if !b.t.IsText() && !b.t.IsBytes() {
 		if trimmed = trim(s); len(trimmed) == 0 {
 			b.Null()
 			return nil
@@ -116,7 +121,7 @@ func (b *Builder) text(s []byte, decimalComma bool) (err error) {
 		err = text.CheckLength(s, b.t.Length)
 		b.appendBytes(s)
 	case b.t.Scalar():
-		err = b.otherScalar(s, trimmed)
+		err = b.otherScalar(trimmed)
 	default:
 		return b.embeddedJSON(trimmed)
 	}
@@ -172,7 +177,7 @@ func (b *Builder) respeltNumber(s []byte, decimalComma bool) error {
 	return b.style.whyNotNumber(s)
 }
 
-func (b *Builder) otherScalar(s, trimmed []byte) error {
+func (b *Builder) otherScalar(s []byte) error {
 	var v int64
 	switch b.t.Kind {
 	case types.Binary, types.VarBinary:
@@ -181,18 +186,18 @@ func (b *Builder) otherScalar(s, trimmed []byte) error {
 		b.appendBytes(decoded)
 		return err
 	case types.Boolean:
-		truth, err := text.ParseBool(trimmed)
+		truth, err := text.ParseBool(s)
 		if truth {
 			v = 1
 		}
 		b.appendInt(v)
 		return err
 	case types.Time:
-		millis, err := text.ParseTime(trimmed, b.t.Precision)
+		millis, err := text.ParseTime(s, b.t.Precision)
 		b.appendInt(int64(millis))
 		return err
 	}
-	m, err := b.style.moment(trimmed)
+	m, err := b.style.moment(s)
 	if err != nil {
 		return err
 	}
@@ -206,14 +211,18 @@ func (b *Builder) otherScalar(s, trimmed []byte) error {
 	return err
 }
 
+// appendInt appends in place: storing the slice that AppendUint64 returns costs a write barrier.
 func (b *Builder) appendInt(v int64) {
-	switch b.width {
+	switch at := len(b.data); b.width {
 	case 8:
-		b.data = binary.NativeEndian.AppendUint64(b.data, uint64(v))
+		b.data = append(b.data, 0, 0, 0, 0, 0, 0, 0, 0)
+		binary.NativeEndian.PutUint64(b.data[at:], uint64(v))
 	case 4:
-		b.data = binary.NativeEndian.AppendUint32(b.data, uint32(v))
+		b.data = append(b.data, 0, 0, 0, 0)
+		binary.NativeEndian.PutUint32(b.data[at:], uint32(v))
 	case 2:
-		b.data = binary.NativeEndian.AppendUint16(b.data, uint16(v))
+		b.data = append(b.data, 0, 0)
+		binary.NativeEndian.PutUint16(b.data[at:], uint16(v))
 	default:
 		b.data = append(b.data, byte(v))
 	}
@@ -226,7 +235,13 @@ func (b *Builder) appendBytes(s []byte) {
 		ahead := int64(len(b.data)) * int64(b.expected-b.rows) / int64(b.rows)
 		b.data = slices.Grow(b.data, len(s)+int(min(ahead+ahead/8, mostAhead)))
 	}
-	b.data = append(b.data, s...)
+	at := len(b.data)
+	if at+len(s) <= cap(b.data) {
+		b.data = b.data[:at+len(s)] // in place, as in appendInt
+		copy(b.data[at:], s)
+	} else {
+		b.data = append(b.data, s...)
+	}
 	b.offsets = append(b.offsets, int32(len(b.data)))
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tarnlake/tarn/internal/conform"
 	"github.com/tarnlake/tarn/internal/suggest"
 )
 
@@ -62,10 +63,20 @@ func (n *Names) Find(name string) (int, error) {
 
 func (n *Names) hint(name string) string {
 	const longest = 200 // comparing takes the product of the lengths
-	if len(name) > longest {
-		return ""
+	if hint := suggest.Hint(name[:min(len(name), longest)], n.all); hint != "" {
+		return hint
 	}
-	return suggest.Hint(name, n.all)
+	const mostListed = 12
+	var listed []string
+	for _, name := range n.all {
+		if len(listed) == mostListed {
+			listed = append(listed, "...")
+			break
+		} else if name != conform.RowKindColumn {
+			listed = append(listed, Quote(name))
+		}
+	}
+	return "; the columns are " + strings.Join(listed, ", ")
 }
 
 // Quote returns a user's text, shortened and fit to be shown in a message.

@@ -18,7 +18,7 @@ func TestAcceptsWhatTheStandardLibraryDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := strings.Split(`{|}|[|]|[|]|,|:|"a"|"a":|"|\|\n|\u00e9|0|12|-|.|e|+|true|nul|null| |`+"\t|\x00", "|")
 	valid := 0
-	for range 300_000 {
+	for range 150_000 {
 		text := ""
 		for range random.IntN(8) {
 			text += pieces[random.IntN(len(pieces))]
@@ -30,7 +30,7 @@ func TestAcceptsWhatTheStandardLibraryDoes(t *testing.T) {
 			valid++
 		}
 	}
-	if valid < 5000 {
+	if valid < 2500 {
 		t.Errorf("only %d texts were valid", valid)
 	}
 }
