@@ -62,9 +62,25 @@ func (p published) schema(t *testing.T, id int64) (s tableSchema) {
 	return s
 }
 
+// branch returns the directory whose snapshot added a manifest, as each branch numbers its own schemas.
+func (p published) branch(t *testing.T) string {
+	for _, path := range must(filepath.Glob(p.table + "/branch/*/snapshot/snapshot-*")) {
+		var s struct{ DeltaManifestList string }
+		if err := json.Unmarshal(must(os.ReadFile(path)), &s); err != nil {
+			t.Fatal(err)
+		}
+		rows := must(DecodeList(must(os.ReadFile(filepath.Join(p.table, "manifest", s.DeltaManifestList)))))
+		if slices.ContainsFunc(rows, func(m Meta) bool { return m.Name == filepath.Base(p.path) }) {
+			return filepath.Dir(filepath.Dir(path))
+		}
+	}
+	return p.table
+}
+
 func (s tableSchema) pick(names []string) (fields []types.Field) {
+	known := slices.Concat(s.Fields, must(types.ParseFields("_ROW_ID BIGINT, _SEQUENCE_NUMBER BIGINT"))) // of tracked rows
 	for _, name := range names {
-		fields = append(fields, s.Fields[types.IndexOf(s.Fields, name)])
+		fields = append(fields, known[types.IndexOf(known, name)])
 	}
 	return fields
 }
@@ -89,10 +105,28 @@ func TestPublishedFilesAreRewrittenWithNothingLost(t *testing.T) {
 		}
 		want, theirSchema := libraryRead(t, p.data)
 		got, ourSchema := libraryRead(t, ours)
+		for _, record := range want {
+			nullUnknownCounts(record)
+		}
 		wantEqual(t, got, want)
 		sameSchema[p.layout] = sameSchema[p.layout] || ourSchema == theirSchema
 	})
 	wantEqual(t, sameSchema, map[*layout]bool{manifestLayout: true, listLayout: true, indexLayout: true})
+}
+
+// nullUnknownCounts makes the one change that rewriting should. Java stores -1 where Parquet gave it
+// no null count, but reads only null as unknown.
+func nullUnknownCounts(value any) {
+	record, _ := value.(map[string]any)
+	counts, _ := record["_NULL_COUNTS"].([]any)
+	for i, count := range counts {
+		if count == int64(-1) {
+			counts[i] = nil
+		}
+	}
+	for _, field := range record {
+		nullUnknownCounts(field)
+	}
 }
 
 func TestAnOlderListHasNoBounds(t *testing.T) {
@@ -132,6 +166,7 @@ func TestPublishedRowsAreEncodedAndBucketedAlike(t *testing.T) {
 		if p.layout != manifestLayout || p.table == "" {
 			return
 		}
+		p.table = p.branch(t)
 		recode := func(fields []types.Field, rows ...[]byte) {
 			for _, row := range rows {
 				wantEqual(t, binrow.Encode(fields, must(binrow.Decode(nil, fields, row))), row)

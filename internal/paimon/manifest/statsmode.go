@@ -22,7 +22,8 @@ func ApplyStatsMode(t types.Type, s types.Stats, mode options.StatsMode) types.S
 	if !mode.Bounds || !t.Scalar() || int96 || s.Min.IsNull() || s.Max.IsNull() || hasNaN(t, s) {
 		return unbounded
 	}
-	least, most, ok := s.Min.Bytes(), s.Max.Bytes(), true
+	least, most := s.Min.Bytes(), s.Max.Bytes()
+	var ok bool
 	switch n := mode.Truncate; {
 	case n > 0 && t.IsText():
 		least = textPrefix(least, n)
