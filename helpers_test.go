@@ -104,7 +104,7 @@ func batchOf(schema *arrow.Schema, rows ...string) arrow.RecordBatch {
 	for i := range fields {
 		fields[i].Nullable = true
 	}
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), bytes.NewReader(must(json.Marshal(objects))), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), bytes.NewReader(must(json.Marshal(objects))))
 	return must(batch, err)
 }
 

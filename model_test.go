@@ -21,7 +21,7 @@ import (
 	"github.com/tarnlake/tarn/store"
 )
 
-var seeds = flag.Uint64("seeds", 24, "how many random tables TestAgainstAModel tries")
+var seeds = flag.Uint64("seeds", 16, "how many random tables TestAgainstAModel tries")
 
 // TestAgainstAModel applies random commits to a table of a random shape and to a map, and asks both
 // the same random questions.

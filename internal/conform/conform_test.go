@@ -39,7 +39,7 @@ func allTypes() []types.Field {
 }
 
 func fromJSON(t arrow.DataType, values string) arrow.Array {
-	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(values), array.WithUseNumber())
+	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(values))
 	return must(a, err)
 }
 

@@ -148,7 +148,7 @@ type one[T any] struct{ C T }
 
 func columnOf(sqlType, values string) ([]types.Field, column.Batch) {
 	fields := must(types.ParseFields("c " + sqlType))
-	a, _, err := array.FromJSON(memory.DefaultAllocator, fields[0].Type.Arrow(), strings.NewReader(values), array.WithUseNumber())
+	a, _, err := array.FromJSON(memory.DefaultAllocator, fields[0].Type.Arrow(), strings.NewReader(values))
 	return fields, column.Batch{Columns: []arrow.Array{must(a, err)}, Rows: a.Len()}
 }
 
