@@ -52,9 +52,12 @@ func (in *Input) withBinary(ctx context.Context, s *source, use func(binaryFile)
 	case s.format == formatArrow:
 		file, err = openArrowFile(countedAt{c.file, in.advance})
 	default:
-		file, err = openParquet(ctx, countedAt{c.file, in.advance})
+		file, err = openParquet(ctx, countedAt{c.file, in.advance}, in.pageBytes)
 	}
 	if err == nil {
+		if staged, ok := file.(io.Closer); ok {
+			defer func() { err = errors.Join(err, staged.Close()) }()
+		}
 		err = checkNames(fieldNames(file.schema()))
 	}
 	if err != nil {

@@ -2,8 +2,10 @@ package intake
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -58,6 +60,18 @@ func TestFilesOfPyarrow(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestParquetInBands(t *testing.T) {
+	in := open(t, Options{}, "testdata/rows.parquet")
+	in.pageBytes = 1
+	got, err := load(t, in, "")
+	wantRows(t, got, err, pyarrowRows...)
+
+	t.Setenv("TMPDIR", "testdata/absent")
+	if _, err := load(t, in, ""); !errors.Is(err, errTemporary) || errors.Is(err, errs.Invalid) {
+		t.Errorf("with nowhere to stage: got %v", err)
 	}
 }
 
@@ -150,9 +164,20 @@ func TestParquetBatchesFollowTheSizeOfValues(t *testing.T) {
 
 func TestDamagedLengthInAnArrowSchema(t *testing.T) {
 	// The schema's list of eleven fields now claims two billion.
+	lengthen := strings.NewReplacer("\x04\x00\x00\x00\x0b\x00\x00\x00", "\x04\x00\x00\x00\x0b\x00\x00\x7f")
 	for _, name := range []string{"rows.arrows", "rows.feather"} {
-		damaged := strings.ReplaceAll(fixture(t, name), "\x04\x00\x00\x00\x0b\x00\x00\x00", "\x04\x00\x00\x00\x0b\x00\x00\x7f")
+		damaged := lengthen.Replace(fixture(t, name))
 		_, err := load(t, open(t, Options{}, writeFile(t, name, damaged)), "")
 		wantInvalid(t, err, "its schema is damaged")
 	}
+	// Parquet holds it in base64.
+	content := fixture(t, "rows.parquet")
+	stored := regexp.MustCompile(`/////[A-Za-z0-9+/=]{100,}`).FindString(content)
+	schema, err := base64.StdEncoding.DecodeString(stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	damaged := base64.StdEncoding.EncodeToString([]byte(lengthen.Replace(string(schema))))
+	_, err = load(t, open(t, Options{}, writeFile(t, "a.parquet", strings.Replace(content, stored, damaged, 1))), "")
+	wantInvalid(t, err, "its schema is damaged")
 }

@@ -50,6 +50,7 @@ type Input struct {
 
 	workers    int
 	chunkBytes int
+	pageBytes  int64
 	done       atomic.Int64
 	total      int64
 }
@@ -57,7 +58,7 @@ type Input struct {
 // Open checks the options and that the files exist. It reads nothing yet.
 func Open(ctx context.Context, paths []string, opts Options) (*Input, error) {
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
-	in := &Input{opts: opts, workers: workers, chunkBytes: min(pipelineBytes/(2*workers), maxChunkBytes)}
+	in := &Input{opts: opts, workers: workers, pageBytes: parquetBytes, chunkBytes: min(pipelineBytes/(2*workers), maxChunkBytes)}
 	if err := in.parseOptions(); err != nil {
 		return nil, errs.New(errs.Invalid, "%w", err)
 	}
@@ -199,5 +200,8 @@ func badLine(file string, line int, cause error) error {
 }
 
 func badFile(file string, cause error) error {
+	if errors.Is(cause, errTemporary) {
+		return fmt.Errorf("%s: %w", file, cause)
+	}
 	return errs.New(errs.Invalid, "%s: %w", file, cause)
 }

@@ -20,7 +20,7 @@ func TestWhatScanWritesLoadsBack(t *testing.T) {
 			fields[i].Type.Elem = new(f.Type.Elem.Required())
 		}
 	}
-	want := columntest.Random(rand.New(rand.NewPCG(1, 2)), fields, 300)
+	want := columntest.Random(rand.New(rand.NewPCG(1, 2)), fields, 1000)
 	for _, format := range []output.Format{"csv", "tsv", "jsonl", "parquet", "arrow"} {
 		var file bytes.Buffer
 		w, err := output.NewWriter(&file, format, fields)
@@ -34,7 +34,9 @@ func TestWhatScanWritesLoadsBack(t *testing.T) {
 			t.Fatal(err)
 		}
 		row := 0
-		for b, err := range open(t, Options{Format: string(format), Stdin: &file}, "-").Batches(t.Context(), fields, ReadOptions{}) {
+		in := open(t, Options{Format: string(format), Stdin: &file}, "-")
+		in.chunkBytes, in.pageBytes = 50_000, 50_000
+		for b, err := range in.Batches(t.Context(), fields, ReadOptions{}) {
 			if err != nil {
 				t.Fatalf("%s: %v", format, err)
 			}

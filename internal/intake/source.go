@@ -220,18 +220,16 @@ func (c counted) Read(p []byte) (int, error) {
 
 // spool copies the rest of c to a temporary file, which stands for s from then on.
 func (s *source) spool(ctx context.Context, c *content) error {
-	file, err := os.CreateTemp("", "tarn-input-*")
+	file, err := createTemporary()
 	if err != nil {
-		return fmt.Errorf("copy %s to a temporary file: %w", s.name, err)
+		return fmt.Errorf("%s: %w", s.name, err)
 	}
-	// Where an open file can be removed, not even a killed process leaves it behind.
-	_ = os.Remove(file.Name())
 	s.spooled, s.pipe, s.size = file, nil, 0
 	buffer := make([]byte, readBufferBytes)
 	for ctx.Err() == nil {
 		n, readErr := c.Read(buffer)
 		if _, err := file.Write(buffer[:n]); err != nil {
-			return fmt.Errorf("copy %s to a temporary file: %w", s.name, err)
+			return fmt.Errorf("%s: %w: %w", s.name, errTemporary, err)
 		}
 		if s.size += int64(n); readErr == io.EOF {
 			c.file = io.NewSectionReader(file, 0, s.size)
@@ -245,13 +243,6 @@ func (s *source) spool(ctx context.Context, c *content) error {
 
 func (s *source) close() error {
 	file := s.spooled
-	if file == nil {
-		return nil
-	}
 	s.spooled = nil
-	err := file.Close()
-	if removeErr := os.Remove(file.Name()); !errors.Is(removeErr, fs.ErrNotExist) {
-		err = errors.Join(err, removeErr)
-	}
-	return err
+	return removeTemporary(file)
 }
