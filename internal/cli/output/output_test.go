@@ -25,7 +25,7 @@ func batch(t testing.TB, schema, rows string) ([]types.Field, arrow.RecordBatch)
 	if err != nil {
 		t.Fatal(err)
 	}
-	rec, _, err := array.RecordFromJSON(memory.DefaultAllocator, types.ArrowSchema(fields), strings.NewReader(rows), array.WithUseNumber())
+	rec, _, err := array.RecordFromJSON(memory.DefaultAllocator, types.ArrowSchema(fields), strings.NewReader(rows))
 	if err != nil {
 		t.Fatal(err)
 	}
