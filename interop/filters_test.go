@@ -2,6 +2,7 @@ package interop
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"testing"
@@ -31,23 +32,41 @@ func TestFiltersOnEveryScalar(t *testing.T) {
 			commits = append(commits, Commit{Rows: pair})
 		}
 		table := Table{Columns: "id INT, v " + sql}
-		tables := twins{create(t, ours, table, commits...), create(t, java, table, commits...)}
+		tables := twins{byTarn: create(t, ours, table, commits...), byJava: create(t, java, table, commits...)}
+		if typ.Kind == types.Float || typ.Kind == types.Double {
+			tables.filesWithNaN = 1
+		}
 
-		tables.filter(t, where("v", "IS NULL"), nulls)
-		tables.filter(t, where("v", "IS NOT NULL"), rows)
-		tables.filter(t, where("v", "IN", values[0], values[len(values)-1]), []Row{rows[0], rows[len(rows)-1]})
+		tables.filter(t, where("v", "IS NULL"), nulls, nulls)
+		tables.filter(t, where("v", "IS NOT NULL"), rows, rows)
+		ends := []Row{rows[0], rows[len(rows)-1]}
+		tables.filter(t, where("v", "IN", values[0], values[len(values)-1]), ends, ends)
 		for literal, v := range values {
 			for op, holds := range comparisons {
-				var want []Row
+				var forJava, forTarn []Row
 				for i, row := range rows {
 					if holds(i, literal) {
-						want = append(want, row)
+						forJava = append(forJava, row)
+					}
+					if holds(slices.Index(values, unsigned(typ, values[i])), slices.Index(values, unsigned(typ, v))) {
+						forTarn = append(forTarn, row)
 					}
 				}
-				tables.filter(t, where("v", op, v), want)
+				tables.filter(t, where("v", op, v), forJava, forTarn)
 			}
 		}
 	})
+}
+
+// unsigned turns -0.0 into 0.0. Tarn's filters take them as equal, as SQL does; Java's do not.
+func unsigned(typ types.Type, value string) string {
+	switch negativeZero := math.Copysign(0, -1); {
+	case typ.Kind == types.Float && value == floatValue(float32(negativeZero)):
+		return floatValue(0)
+	case typ.Kind == types.Double && value == doubleValue(negativeZero):
+		return doubleValue(0)
+	}
+	return value
 }
 
 // Java rounds a cut maximum up from U+D7FF to a lone surrogate, which it stores as "?": a bound
@@ -63,16 +82,20 @@ func TestMaximumCutBeforeSurrogates(t *testing.T) {
 }
 
 // twins are two tables with the same history.
-type twins struct{ byTarn, byJava Table }
+type twins struct {
+	byTarn, byJava Table
+	filesWithNaN   int // Tarn gives these no bounds, so Java cannot skip them
+}
 
 // filter checks that Java and Tarn get the right rows from each other's table, and that Tarn's
 // statistics let Java skip as many files as its own do. It returns how many files Java reads.
-func (w twins) filter(t *testing.T, q Query, want []Row) int {
+func (w twins) filter(t *testing.T, q Query, forJava, forTarn []Row) int {
 	t.Helper()
-	expect(t, w.byTarn, q, want, java, ours)
-	expect(t, w.byJava, q, want, ours)
+	expect(t, w.byTarn, q, forJava, java)
+	expect(t, w.byTarn, q, forTarn, ours)
+	expect(t, w.byJava, q, forTarn, ours)
 	got, best := len(planned(t, w.byTarn, q)), len(planned(t, w.byJava, q))
-	if got > best {
+	if got > best+w.filesWithNaN {
 		t.Errorf("for %+v Java reads %d of Tarn's files, but only %d of its own", q.Where, got, best)
 	}
 	return got
@@ -126,8 +149,8 @@ func TestPruning(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			table := layouts("label STRING, wide STRING")[test.layout]
 			maps.Copy(table.Options, test.options)
-			tables := twins{create(t, ours, table, history...), create(t, java, table, history...)}
-			if got := tables.filter(t, test.query, test.want); got > test.files {
+			tables := twins{byTarn: create(t, ours, table, history...), byJava: create(t, java, table, history...)}
+			if got := tables.filter(t, test.query, test.want, test.want); got > test.files {
 				t.Errorf("Java reads %d files, want at most %d", got, test.files)
 			}
 			expect(t, tables.byTarn, test.query, test.want, python)

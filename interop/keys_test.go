@@ -1,11 +1,14 @@
 package interop
 
 import (
+	"errors"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"testing"
 
+	"github.com/tarnlake/tarn"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -70,13 +73,34 @@ func TestEveryScalarAsKey(t *testing.T) {
 	eachType(t, scalarTypes, func(t *testing.T, sql string, typ types.Type) {
 		table := Table{Columns: "k " + sql + " NOT NULL, version INT", Key: []string{"k"}, Options: map[string]string{"bucket": "3"}}
 		rows := keyRows(typ)
-		byTarn, byJava := exchange(t, table, []Commit{{Rows: rows}}, rows, keyFaults[sql])
+		// TestNaNKeyFromPypaimon shows why pypaimon is given no NaN.
+		numbers := slices.DeleteFunc(slices.Clone(rows), func(row Row) bool {
+			return row[0] == floatValue(float32(math.NaN())) || row[0] == doubleValue(math.NaN())
+		})
+		byTarn, byJava := exchange(t, table, []Commit{{Rows: numbers}}, numbers, keyFaults[sql])
+		if len(numbers) < len(rows) {
+			byTarn, byJava = create(t, ours, table, Commit{Rows: rows}), create(t, java, table, Commit{Rows: rows})
+			expect(t, byTarn, Query{}, rows, java, python, ours)
+		}
 		expectSamePlacement(t, byTarn, byJava)
 		for _, k := range ladder(typ) {
 			expect(t, byTarn, where("k", "=", k), []Row{{k, "1"}}, java)
 		}
 		crossUpsert(t, byTarn, byJava, rows)
 	})
+}
+
+// pypaimon sorts NaN first and Paimon last, so its file is out of order and cannot be merged.
+func TestNaNKeyFromPypaimon(t *testing.T) {
+	t.Parallel()
+	nan, one := doubleValue(math.NaN()), doubleValue(1)
+	table := Table{Columns: "k DOUBLE NOT NULL, version INT", Key: []string{"k"}, Options: map[string]string{"bucket": "1"}}
+	table = create(t, python, table, Commit{Rows: []Row{{one, "1"}, {nan, "1"}}})
+	check(t, java.Write(t.Context(), table, Commit{Rows: []Row{{one, "2"}}}))
+	expect(t, table, Query{}, []Row{{one, "1"}, {one, "2"}, {nan, "1"}}, java)
+	if _, err := ours.Read(t.Context(), table, Query{}); !errors.Is(err, tarn.ErrCorrupt) {
+		t.Errorf("Tarn reading: %v, want the file reported as damaged", err)
+	}
 }
 
 // The bucket key of an append table may be NULL, and is followed here by a column that shows

@@ -1,6 +1,7 @@
 package interop
 
 import (
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -46,10 +47,7 @@ func TestEveryScalarAsPartition(t *testing.T) {
 	eachNaming(t, func(t *testing.T, legacy bool) {
 		eachType(t, scalarTypes, func(t *testing.T, sql string, typ types.Type) {
 			table, values := partitioned(sql, legacy), newGenerator().samples(typ, 0)
-			if typ.IsBytes() {
-				values = slices.DeleteFunc(values, func(v any) bool { return v != nil && !utf8.Valid(hexBytes(v.(string))) })
-			}
-			rows := numbered(values...)
+			rows := numbered(slices.DeleteFunc(values, func(v any) bool { return v != nil && unspellable(typ, v.(string)) })...)
 			switch {
 			case typ.IsBytes() && legacy:
 				// Java names the directory after the address of the byte array, and cannot find it again.
@@ -59,21 +57,24 @@ func TestEveryScalarAsPartition(t *testing.T) {
 				// The directory depends on the time zone of the JVM that wrote it.
 				expectRefused(t, table, rows)
 			default:
-				sharePartitions(t, table, rows, partitionFaults(typ))
+				sharePartitions(t, table, typ, rows)
 			}
 		})
 	})
 }
 
 // sharePartitions takes rows with a partition each, of which the first is NULL.
-func sharePartitions(t *testing.T, table Table, rows []Row, faults pythonFaults) {
-	byTarn, byJava := exchange(t, table, []Commit{{Rows: rows}}, rows, faults)
+func sharePartitions(t *testing.T, table Table, typ types.Type, rows []Row) {
+	byTarn, byJava := exchange(t, table, []Commit{{Rows: rows}}, rows, partitionFaults(typ))
 	expectSamePlacement(t, byTarn, byJava)
 	expect(t, byTarn, where("p", "IS NULL"), rows[:1], java)
 	for _, row := range rows[1:] {
 		q := where("p", "=", row[1])
 		expect(t, byTarn, q, []Row{row}, java)
-		expect(t, byJava, q, []Row{row}, ours)
+		equal := slices.DeleteFunc(slices.Clone(rows[1:]), func(other Row) bool {
+			return unsigned(typ, other[1].(string)) != unsigned(typ, row[1].(string))
+		})
+		expect(t, byJava, q, equal, ours)
 	}
 }
 
@@ -88,9 +89,24 @@ func expectRefused(t *testing.T, table Table, rows []Row) Table {
 	return byJava
 }
 
-func TestBinaryPartitionThatIsNotText(t *testing.T) {
+// Java's versions disagree on the digits of some floats, and Java loses bytes that are not UTF-8.
+var unspellableValues = map[string][]string{
+	"FLOAT":  {floatValue(-math.MaxFloat32), floatValue(math.SmallestNonzeroFloat32), floatValue(math.MaxFloat32)},
+	"DOUBLE": {doubleValue(-math.MaxFloat64), doubleValue(math.SmallestNonzeroFloat64), doubleValue(math.MaxFloat64)},
+	"BYTES":  {"80ff"},
+}
+
+func unspellable(typ types.Type, value string) bool {
+	return typ.IsBytes() && !utf8.Valid(hexBytes(value)) || slices.Contains(unspellableValues[typ.String()], value)
+}
+
+func TestUnspellablePartitions(t *testing.T) {
 	t.Parallel()
-	expectRefused(t, partitioned("BYTES", false), numbered("80ff"))
+	for sql, values := range unspellableValues {
+		for _, v := range values {
+			t.Run(sql+" "+v, func(t *testing.T) { expectRefused(t, partitioned(sql, false), numbered(v)) })
+		}
+	}
 }
 
 // Other implementations have spelled these directories differently from Java, and lost the files.
