@@ -44,6 +44,11 @@ func GatherBatch(sources []Batch, spans []Span) Batch {
 		s := spans[0]
 		return sources[s.Source].Slice(int(s.Row), int(s.Row+s.Len))
 	}
+	return CopyBatch(sources, spans)
+}
+
+// CopyBatch is GatherBatch with a result that never shares memory with the sources.
+func CopyBatch(sources []Batch, spans []Span) Batch {
 	out := Batch{Columns: make([]arrow.Array, len(sources[0].Columns)), Rows: countRows(spans)}
 	var next atomic.Int32
 	work := func() {

@@ -2,18 +2,24 @@ package merge
 
 import (
 	"io"
+	"slices"
 
 	"github.com/tarnlake/tarn/internal/column"
 )
 
-// Buffer holds rows as they arrived, each in one of many groups, until they are sorted.
+// Buffer holds rows, each in one of many groups, until they are sorted.
+//
+// Each batch is put in order as it is copied in, while it fits the processor's cache. The final
+// gather then reads every batch from front to back, instead of missing the cache for each value.
 type Buffer struct {
 	layout  Layout
 	sources []source
 	keys    []keys
-	groups  [][]int32
-	counts  []int // of rows, by group
+	groups  [][]column.Span // for each group, its rows in each batch
 	bytes   int64
+
+	items, scratch []item // reused by Add
+	spans          []column.Span
 }
 
 // NewBuffer returns an empty buffer. The layout's Sequence is not used: the later row wins.
@@ -21,26 +27,44 @@ func NewBuffer(layout Layout) *Buffer { return &Buffer{layout: layout} }
 
 // What sorting takes besides the rows and their keys.
 const (
-	sortBytesPerRow = 4 + 2*16 // a group, an item, and room to move the item
+	sortBytesPerRow = 2 * 16 // an item, and room to move it
+	bytesPerSpan    = 2 * 12 // in a slice that doubles
 	bytesPerArray   = 400
 )
 
-// Add keeps a batch that is not empty, and the group of each of its rows. Groups count from 0.
+// Add copies a batch that is not empty, given the group of each of its rows. Groups count from 0.
 func (b *Buffer) Add(batch column.Batch, groups []int32) {
-	var k keys
-	if len(b.layout.Key) > 0 {
-		k = encodeKeys(b.layout, batch)
+	b.items = slices.Grow(b.items[:0], batch.Rows)[:batch.Rows]
+	b.scratch = slices.Grow(b.scratch[:0], batch.Rows)[:batch.Rows]
+	for row, group := range groups {
+		b.items[row] = item{word: uint64(group), row: int32(row)}
 	}
-	for _, group := range groups {
-		for int(group) >= len(b.counts) {
-			b.counts = append(b.counts, 0)
+	s := newSorter([]keys{b.keysOf(batch)}, b.scratch)
+	s.sortByWord(b.items)
+
+	spans, rows := b.spans[:0], 0
+	for rest := b.items; len(rest) > 0; {
+		group, n := int(rest[0].word), countTies(rest)
+		kept := s.sortAndDeduplicate(rest[:n])
+		for _, it := range kept {
+			spans = column.AppendSpan(spans, column.Span{Row: it.row, Len: 1})
 		}
-		b.counts[group]++
+		b.groups = append(b.groups, make([][]column.Span, max(0, group+1-len(b.groups)))...)
+		b.groups[group] = append(b.groups[group], column.Span{Source: int32(len(b.sources)), Row: int32(rows), Len: int32(len(kept))})
+		rest, rows, b.bytes = rest[n:], rows+len(kept), b.bytes+bytesPerSpan
 	}
-	b.sources = append(b.sources, newSource(batch))
-	b.keys = append(b.keys, k)
-	b.groups = append(b.groups, groups)
-	b.bytes += batch.Bytes() + k.size() + int64(batch.Rows*sortBytesPerRow+len(batch.Columns)*bytesPerArray)
+	b.spans = spans
+	own := column.CopyBatch([]column.Batch{batch}, spans)
+	k := b.keysOf(own)
+	b.sources, b.keys = append(b.sources, newSource(own)), append(b.keys, k)
+	b.bytes += own.Bytes() + k.size() + int64(rows*sortBytesPerRow+len(own.Columns)*bytesPerArray)
+}
+
+func (b *Buffer) keysOf(batch column.Batch) keys {
+	if len(b.layout.Key) == 0 {
+		return keys{}
+	}
+	return encodeKeys(b.layout, batch)
 }
 
 // Bytes returns the memory that the buffer takes at the height of its sort.
@@ -51,26 +75,10 @@ func (b *Buffer) Bytes() int64 { return b.bytes }
 func (b *Buffer) Drain(batchBytes int64) []Run {
 	full := *b
 	*b = Buffer{layout: b.layout}
-
-	items := make([][]item, len(full.counts))
-	for group, rows := range full.counts {
-		items[group] = make([]item, 0, rows)
-	}
-	for batch, groups := range full.groups {
-		prefixes := full.keys[batch].prefixes
-		for row, group := range groups {
-			it := item{batch: int32(batch), row: int32(row)}
-			if prefixes != nil {
-				it.word = prefixes[row]
-			}
-			items[group] = append(items[group], it)
-		}
-		full.groups[batch], full.keys[batch].prefixes = nil, nil
-	}
-	runs := make([]Run, len(items))
-	for group := range items {
-		if len(items[group]) > 0 {
-			runs[group] = &bufferRun{buffer: &full, items: items[group], batchBytes: batchBytes}
+	runs := make([]Run, len(full.groups))
+	for group, unsorted := range full.groups {
+		if len(unsorted) > 0 {
+			runs[group] = &bufferRun{buffer: &full, unsorted: unsorted, batchBytes: batchBytes}
 		}
 	}
 	return runs
@@ -78,26 +86,37 @@ func (b *Buffer) Drain(batchBytes int64) []Run {
 
 type bufferRun struct {
 	buffer     *Buffer
+	unsorted   []column.Span
 	items      []item
 	batchBytes int64
-	sorted     bool
 	slots      []int32 // for each batch of the buffer, one more than its index among the sources
 	spans      []column.Span
 }
 
 func (r *bufferRun) String() string { return "buffered rows" }
 
+func (r *bufferRun) sort() {
+	rows := 0
+	for _, s := range r.unsorted {
+		rows += int(s.Len)
+	}
+	items := make([]item, 0, rows)
+	for _, s := range r.unsorted {
+		for row := s.Row; row < s.Row+s.Len; row++ {
+			items = append(items, item{batch: s.Source, row: row})
+		}
+	}
+	r.items = newSorter(r.buffer.keys, make([]item, rows)).sortAndDeduplicate(items)
+	r.unsorted, r.slots = nil, make([]int32, len(r.buffer.sources))
+}
+
 func (r *bufferRun) Next() (column.Batch, error) {
+	if r.unsorted != nil {
+		r.sort()
+	}
 	if len(r.items) == 0 {
 		*r = bufferRun{}
 		return column.Batch{}, io.EOF
-	}
-	if !r.sorted {
-		r.sorted = true
-		r.slots = make([]int32, len(r.buffer.sources))
-		if len(r.buffer.layout.Key) > 0 {
-			r.items = sortAndDeduplicate(r.items, r.buffer.keys)
-		}
 	}
 	clear(r.slots)
 	var sources []column.Batch

@@ -14,18 +14,36 @@ type item struct {
 // superseded stands in the row of an item whose key occurs again later.
 const superseded = -1
 
-// sortAndDeduplicate orders items, given in order of arrival with their keys' prefixes, and
-// keeps the last of each key.
-func sortAndDeduplicate(items []item, batches []keys) []item {
-	s := sorter{batches: batches, scratch: make([]item, len(items)), long: batches[0].offsets != nil}
+type sorter struct {
+	batches []keys
+	scratch []item // at least as long as the items
+	long    bool   // keys may go on after their prefix
+}
+
+func newSorter(batches []keys, scratch []item) *sorter {
+	return &sorter{batches: batches, scratch: scratch, long: batches[0].offsets != nil}
+}
+
+// sortAndDeduplicate orders items, given in order of arrival, and keeps the last of each key.
+// Rows without keys stay as they are.
+func (s *sorter) sortAndDeduplicate(items []item) []item {
+	if s.batches[0].prefixes == nil {
+		return items
+	}
+	for i, it := range items {
+		items[i].word = s.batches[it.batch].prefixes[it.row]
+	}
 	s.sortFrom(items, 0)
 	return slices.DeleteFunc(items, func(it item) bool { return it.row == superseded })
 }
 
-type sorter struct {
-	batches []keys
-	scratch []item
-	long    bool // keys may go on after their prefix
+// countTies returns how many items, from the first on, have one word.
+func countTies(items []item) int {
+	n := 1
+	for n < len(items) && items[n].word == items[0].word {
+		n++
+	}
+	return n
 }
 
 // sortFrom sorts items whose keys agree before the given byte, and whose words start there.
@@ -41,10 +59,7 @@ func (s *sorter) sortFrom(items []item, from int) {
 		}
 	}
 	for len(items) > 1 {
-		n := 1
-		for n < len(items) && items[n].word == items[0].word {
-			n++
-		}
+		n := countTies(items)
 		if n > 1 && s.loadWords(items[:n], from+8) {
 			s.sortFrom(items[:n], from+8)
 		}

@@ -50,11 +50,7 @@ func (s *sorter) add(ctx context.Context, b column.Batch) error {
 			return err
 		}
 	}
-	own := column.Batch{Columns: make([]arrow.Array, len(b.Columns)), Rows: b.Rows}
-	for i := range b.Columns {
-		own.Columns[i] = column.Gather(b.Columns[i:i+1], []column.Span{{Len: int32(b.Rows)}})
-	}
-	s.buffer.Add(own, groups)
+	s.buffer.Add(b, groups)
 	return nil
 }
 
