@@ -28,8 +28,6 @@ public final class Driver {
     private static Catalog open(String warehouse) {
         Options options = new Options();
         options.set("warehouse", warehouse);
-        // Other engines change the tables between requests.
-        options.set("cache-enabled", "false");
         return CatalogFactory.createCatalog(CatalogContext.create(options));
     }
 
@@ -37,6 +35,8 @@ public final class Driver {
         try {
             Catalog catalog = CATALOGS.computeIfAbsent(request.path("warehouse").asText(), Driver::open);
             Identifier table = Identifier.fromString(request.path("table").asText());
+            // Other engines change the table between requests. Its manifests never change, and stay cached.
+            catalog.invalidateTable(table);
             Operations operations = new Operations(catalog, table, request.path("args"));
             return Collections.singletonMap("result", operations.run(request.path("op").asText()));
         } catch (Exception e) {
