@@ -7,17 +7,25 @@ import (
 	"io/fs"
 	"iter"
 	"path"
-	"strings"
 	"sync"
 	"time"
 )
 
 // Memory returns an empty store that lives in this process's memory.
-func Memory() Store { return &memory{objects: map[string]object{}} }
+func Memory() Store {
+	return &memory{objects: map[string]object{}, dirs: map[string]map[child]bool{}}
+}
 
 type memory struct {
 	mu      sync.RWMutex
 	objects map[string]object
+	dirs    map[string]map[child]bool // those with an object somewhere below
+}
+
+// child is an entry of a directory. An object and a directory may share a name.
+type child struct {
+	name  string
+	isDir bool
 }
 
 // object is never changed once stored.
@@ -83,26 +91,42 @@ func (m *memory) List(ctx context.Context, dir string) iter.Seq2[Info, error] {
 	}
 }
 
-func (m *memory) children(dir string) map[string]Info {
-	prefix := dir + "/"
-	if dir == "." {
-		prefix = ""
-	}
-	children := map[string]Info{}
+func (m *memory) children(dir string) []Info {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	for name, o := range m.objects {
-		rest, inside := strings.CutPrefix(name, prefix)
-		if !inside {
-			continue
-		}
-		if child, _, isDir := strings.Cut(rest, "/"); isDir {
-			children[child+"/"] = Info{Name: child, IsDir: true}
+	children := make([]Info, 0, len(m.dirs[dir]))
+	for c := range m.dirs[dir] {
+		if c.isDir {
+			children = append(children, Info{Name: c.name, IsDir: true})
 		} else {
-			children[child] = o.info(child)
+			children = append(children, m.objects[path.Join(dir, c.name)].info(c.name))
 		}
 	}
 	return children
+}
+
+// add stores an object and enters it in its directories. The caller holds the lock.
+func (m *memory) add(name string, data []byte) {
+	m.objects[name] = object{data, time.Now()}
+	for isDir := false; name != "."; name, isDir = path.Dir(name), true {
+		dir := path.Dir(name)
+		if m.dirs[dir] == nil {
+			m.dirs[dir] = map[child]bool{}
+		}
+		m.dirs[dir][child{path.Base(name), isDir}] = true
+	}
+}
+
+// remove drops an object, and the directories that this empties. The caller holds the lock.
+func (m *memory) remove(name string) {
+	delete(m.objects, name)
+	for isDir := false; name != "."; name, isDir = path.Dir(name), true {
+		dir := path.Dir(name)
+		if delete(m.dirs[dir], child{path.Base(name), isDir}); len(m.dirs[dir]) > 0 {
+			return
+		}
+		delete(m.dirs, dir)
+	}
 }
 
 func (m *memory) Put(ctx context.Context, name string, data []byte) error {
@@ -111,7 +135,7 @@ func (m *memory) Put(ctx context.Context, name string, data []byte) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.objects[name] = object{bytes.Clone(data), time.Now()}
+	m.add(name, bytes.Clone(data))
 	return nil
 }
 
@@ -122,7 +146,7 @@ func (m *memory) Delete(ctx context.Context, names ...string) error {
 		if err := checkObject(ctx, "delete", name); err != nil {
 			return err
 		}
-		delete(m.objects, name)
+		m.remove(name)
 	}
 	return nil
 }
@@ -167,7 +191,7 @@ func (u *memoryUpload) Commit() error {
 	if _, taken := m.objects[u.name]; taken {
 		return &fs.PathError{Op: "create", Path: u.name, Err: fs.ErrExist}
 	}
-	m.objects[u.name] = object{u.data, time.Now()}
+	m.add(u.name, u.data)
 	return nil
 }
 
