@@ -1,10 +1,14 @@
 package types
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/suggest"
 )
 
 // Parse reads a SQL type, in any case: Paimon's spellings and the usual aliases. VARCHAR and
@@ -71,6 +75,22 @@ var kindsByName = func() map[string]Kind {
 	}
 	return kinds
 }()
+
+// foreignTypes are what other databases call a type, where no spelling would lead to ours.
+var foreignTypes = map[string]string{
+	"STR": "STRING", "UTF8": "STRING", "NVARCHAR": "STRING", "JSON": "STRING", "JSONB": "STRING", "UUID": "STRING",
+	"BYTEA": "BYTES", "NUMBER": "DECIMAL", "LIST": "ARRAY", "SHORT": "SMALLINT",
+	"INT16": "SMALLINT", "INT32": "INT", "INT64": "BIGINT", "INT2": "SMALLINT", "INT4": "INT", "INT8": "BIGINT",
+	"FLOAT32": "FLOAT", "FLOAT64": "DOUBLE", "FLOAT4": "FLOAT", "FLOAT8": "DOUBLE",
+}
+
+func typeHint(word string) string {
+	if ours, ok := foreignTypes[strings.ToUpper(word)]; ok {
+		return fmt.Sprintf("; did you mean %q?", ours)
+	}
+	names := append(slices.Sorted(maps.Keys(kindsByName)), "STRING", "BYTES")
+	return cmp.Or(suggest.Hint(word, names), "; the usual ones are STRING, BIGINT, DOUBLE, DECIMAL(p, s), BOOLEAN, DATE and TIMESTAMP")
+}
 
 func (p *parser) fields() []Field {
 	start := p.pos
@@ -139,7 +159,7 @@ func (p *parser) namedType() Type {
 	case !strings.ContainsFunc(word, isWordRune):
 		p.expected("a type")
 	case !known:
-		p.fail(p.pos, unknownType(word))
+		p.fail(p.pos, fmt.Errorf("%w%s", unknownType(word), typeHint(word)))
 	default:
 		p.advance(len(word))
 	}

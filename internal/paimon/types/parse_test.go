@@ -66,7 +66,10 @@ func TestParse(t *testing.T) {
 func TestParseErrors(t *testing.T) {
 	for sql, want := range map[string]string{
 		"":                               "position 1: expected a type, found the end",
-		"strng":                          `position 1: unknown type "strng"`,
+		"strng":                          `position 1: unknown type "strng"; did you mean "STRING"?`,
+		"BIGNIT":                         `did you mean "BIGINT"?`,
+		"array<float64>":                 `did you mean "DOUBLE"?`,
+		"geometry":                       "the usual ones are STRING, ",
 		"row<é int, b wat>":              `position 14: unknown type "wat"`,
 		"int int":                        `position 5: expected the end, found "int"`,
 		"int not":                        `position 8: expected "NULL"`,
