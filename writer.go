@@ -105,7 +105,7 @@ func (w *Writer) Write(ctx context.Context, batch arrow.RecordBatch) error {
 	err = w.do(ctx, func() error {
 		err := w.engine.Write(ctx, rows, kinds)
 		if errors.Is(err, ErrInvalid) { // the engine took no row, or else fails from now on by itself
-			refusal, err = err, nil
+			refusal, err = publicValueError(err, 0), nil
 		}
 		return err
 	})

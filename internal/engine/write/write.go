@@ -90,6 +90,9 @@ func (w *Writer) Write(ctx context.Context, b column.Batch, kinds []int8) error 
 	if w.err != nil {
 		return w.err
 	}
+	if err := w.checkPartitions(b); err != nil {
+		return err
+	}
 	b, err := w.admit(b, kinds)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/options"
+	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
 // ManifestPath returns where a manifest, a manifest list or an index manifest lies.
@@ -28,16 +29,23 @@ func PartitionPath(s *Schema, o *options.Options, partition []byte) (string, err
 	}
 	dirs := make([]string, len(fields))
 	for i, f := range fields {
-		text, err := partitionText(f.Type, values[i], o)
-		if err != nil {
-			return "", errs.New(errs.Unsupported, "partition column %q: %w", f.Name, err)
+		if dirs[i], err = PartitionDir(f, values[i], o); err != nil {
+			return "", err
 		}
-		if strings.TrimFunc(text, isJavaSpace) == "" {
-			text = o.DefaultPartitionName
-		}
-		dirs[i] = escape(f.Name) + "=" + escape(text)
 	}
 	return strings.Join(dirs, "/"), nil
+}
+
+// PartitionDir returns the directory, "k=v", of one partition column's value.
+func PartitionDir(f types.Field, v types.Value, o *options.Options) (string, error) {
+	text, err := partitionText(f.Type, v, o)
+	if err != nil {
+		return "", errs.New(errs.Unsupported, "partition column %q: %w", f.Name, err)
+	}
+	if strings.TrimFunc(text, isJavaSpace) == "" {
+		text = o.DefaultPartitionName
+	}
+	return escape(f.Name) + "=" + escape(text), nil
 }
 
 // BucketDir returns the directory of a bucket's data files, from the table's root.
