@@ -28,39 +28,23 @@ type fileScan struct {
 	output  []int // nil for all columns
 }
 
-// What an open file holds for each column: a page, a dictionary and their compressed forms.
-const bytesPerOpenColumn = 3 << 19
-
-func (s *fileScan) inputs(ctx context.Context, runs section) []merge.Input {
-	open := int64(len(s.columns))*bytesPerOpenColumn + 4*s.budget.batch
-	inputs := make([]merge.Input, len(runs))
-	for i, run := range runs {
-		var files []merge.Run
-		for _, f := range run {
-			files = append(files, s.run(ctx, f.File))
-			// A small file cannot fill its buffers, however well it is compressed.
-			inputs[i].Bytes = max(inputs[i].Bytes, min(open, 4*f.Size+f.Rows*int64(8*len(s.columns))))
-		}
-		inputs[i].Run = merge.Concat(files)
-	}
-	return inputs
-}
-
-func (s *fileScan) run(ctx context.Context, f *manifest.File) merge.Run {
-	return &fileRun{fileScan: s, ctx: ctx, meta: f}
+func (s *fileScan) run(ctx context.Context, f *manifest.File) *fileRun {
+	return &fileRun{fileScan: s, ctx: ctx, meta: f, batchBytes: s.budget.batch}
 }
 
 // fileRun reads one file, which it opens when first asked for rows.
 type fileRun struct {
 	*fileScan
-	ctx  context.Context
-	meta *manifest.File
+	ctx        context.Context
+	meta       *manifest.File
+	batchBytes int64
 
 	file      *datafile.File
 	stored    []types.Field // the columns to decode, as the file has them
 	sources   []source      // one for each of columns
 	nextGroup int
 	cursor    *datafile.Cursor
+	ended     bool
 }
 
 // source is where a column's values come from: the file, or else a constant.
@@ -73,6 +57,9 @@ type source struct {
 func (r *fileRun) String() string { return r.meta.Name }
 
 func (r *fileRun) Next() (column.Batch, error) {
+	if r.ended {
+		return column.Batch{}, io.EOF
+	}
 	if r.file == nil {
 		if err := r.open(); err != nil {
 			return column.Batch{}, err
@@ -154,11 +141,12 @@ func (r *fileRun) startGroup() (err error) {
 		group := r.nextGroup
 		r.nextGroup++
 		if r.filter.MightMatch(r.file.Rows(group), func(id int) types.Stats { return r.stats(group, id) }) {
-			opts := datafile.ReadOptions{BatchBytes: r.budget.batch, BufferBytes: 2 * r.budget.batch}
+			opts := datafile.ReadOptions{BatchBytes: r.batchBytes, BufferBytes: 2 * r.batchBytes}
 			r.cursor, err = r.file.Read(r.ctx, group, r.stored, opts)
 			return err
 		}
 	}
+	r.file, r.ended = nil, true // a merge keeps its runs to the end, and a small file is held whole
 	return io.EOF
 }
 

@@ -165,7 +165,11 @@ func (s *splitReader) merged(runs section) task {
 		}
 		spill := &merge.Spill{Dir: s.TempDir}
 		defer func() { err = errors.Join(err, spill.Close()) }()
-		rows, err := merge.Bounded(ctx, layout, scan.inputs(ctx, runs), opts, s.budget.merge, spill)
+		inputs, err := scan.inputs(ctx, runs)
+		if err != nil {
+			return err
+		}
+		rows, err := merge.Bounded(ctx, layout, inputs, opts, s.budget.merge, spill)
 		if err != nil {
 			return err
 		}
