@@ -2,6 +2,8 @@
 // large load. Run interop/install python, then from the checkout:
 //
 //	go run -C bench .
+//
+// With the argument metadata it times plans and commits on large tables, and needs Java too.
 package main
 
 import (
@@ -27,9 +29,14 @@ type config struct {
 
 func main() {
 	var err error
-	if len(os.Args) == 2 && os.Args[1] == workerArgument {
+	switch args := os.Args[1:]; {
+	case slices.Equal(args, []string{workerArgument}):
 		err = work(context.Background(), os.Stdin, os.Stdout)
-	} else {
+	case slices.Equal(args, []string{metadataWorkerArgument}):
+		err = workOnMetadata(context.Background(), os.Stdin, os.Stdout)
+	case len(args) > 0 && args[0] == metadataArgument:
+		err = parseMetadataFlags(args[1:]).run()
+	default:
 		err = run(parseFlags())
 	}
 	if err != nil {
