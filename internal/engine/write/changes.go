@@ -128,7 +128,7 @@ func (c *combiner) add(ctx context.Context, part commit.Changes) error {
 	case len(part.Added) == 0:
 	case len(c.Added) == 0:
 		c.Base, c.Origin = part.Base, part.Origin
-	case part.Origin != c.Origin:
+	case part.Origin != c.Origin || part.Base != c.Base:
 		c.Base, c.Origin = min(c.Base, part.Base), ""
 	}
 	c.Superseded = append(c.Superseded, part.Superseded...)

@@ -202,6 +202,20 @@ func TestLaterPartsWinAndOnlyOverlapsAreRewritten(t *testing.T) {
 	}
 }
 
+// A commit looks for its files only in the snapshots after its base.
+func TestCombinedPartsKeepTheOldestBase(t *testing.T) {
+	p := newTable(t, store.Memory(), "bucket", "1")
+	var parts []commit.Changes
+	for id := range int64(3) {
+		parts = append(parts, prepare(t, p, batchOf([]int64{id}, "a")))
+		apply(t, p, prepare(t, p, batchOf([]int64{9}, "b")))
+	}
+	slices.Reverse(parts)
+	if changes := must(Combine(t.Context(), p, parts)); changes.Base != 0 || changes.Origin != "" {
+		t.Errorf("got the base %d of origin %q, want the empty table", changes.Base, changes.Origin)
+	}
+}
+
 func TestAFailedWriterStaysFailedAndAbortLeavesNothing(t *testing.T) {
 	broken := errors.New("disk full")
 	for _, options := range [][]string{{}, {"bucket", "1"}} {
