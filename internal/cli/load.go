@@ -44,6 +44,9 @@ agree with it.`,
 				return err
 			}
 			l.table, l.paths = args[0], args[1:]
+			if a.toFile() && slices.ContainsFunc(l.paths, func(path string) bool { return sameFile(path, a.outputPath) }) {
+				return usagef("-o %s is also an input, and the report would replace it", a.outputPath)
+			}
 			return a.report(func() (result, error) { return l.run(cmd.Context()) })
 		},
 	}
@@ -70,6 +73,12 @@ func tableThenFiles(cmd *cobra.Command, args []string) error {
 		}
 	}
 	return arguments(cmd, args)
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && first.Mode().IsRegular() && os.SameFile(first, second)
 }
 
 type loadResult struct {
