@@ -20,6 +20,9 @@ type ReadOptions struct {
 	BatchRows   int   // the most rows in a batch; 16,384
 	BatchBytes  int64 // the size that batches aim to stay under; 4 MiB
 	BufferBytes int64 // read-ahead over all columns; 8 MiB
+
+	// Rows selects rows of the row group: ascending, disjoint and not empty. Nil is all of them.
+	Rows []RowRange
 }
 
 // Cursor reads one row group, for one goroutine. Between calls it holds nothing but memory, so it
@@ -33,6 +36,8 @@ type Cursor struct {
 	shared  [][]byte          // borrowed
 	left    int64             // rows not yet returned
 	err     error
+	wanted  []RowRange
+	at      int64
 }
 
 // columnReader reads one top-level field.
@@ -49,7 +54,7 @@ type columnReader struct {
 // Paimon schema, except that a ROW may lack members. A top-level field that the file lacks is
 // NULL. The context governs every call of Next.
 func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts ReadOptions) (*Cursor, error) {
-	c := &Cursor{ctx: ctx, file: f, left: f.Rows(group), opts: ReadOptions{
+	c := &Cursor{ctx: ctx, file: f, wanted: opts.Rows, left: f.Rows(group), opts: ReadOptions{
 		BatchRows:   cmp.Or(max(opts.BatchRows, 0), pageRows),
 		BatchBytes:  cmp.Or(max(opts.BatchBytes, 0), 4<<20),
 		BufferBytes: cmp.Or(max(opts.BufferBytes, 0), 8<<20),
@@ -99,8 +104,7 @@ func (f *File) bindColumn(group int, field types.Field) (*columnReader, error) {
 	return r, nil
 }
 
-// Next returns the next rows, in memory that is never reused, or io.EOF after the last.
-func (c *Cursor) Next() (column.Batch, error) {
+func (c *Cursor) next() (column.Batch, error) {
 	if c.err == nil && c.left == 0 {
 		c.err = io.EOF
 	}
