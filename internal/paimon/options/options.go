@@ -40,6 +40,7 @@ type Options struct {
 	TargetFileSize       int64
 	RowGroupSize         int64
 	TopLevel             int32
+	Compaction           Compaction
 
 	ManifestCodec         string
 	ManifestTargetSize    int64
@@ -125,6 +126,7 @@ func parse(stored map[string]string, keyed bool) (*Options, error) {
 		TargetFileSize:       get(r, parseSize, fileSize, "target-file-size"),
 		RowGroupSize:         get(r, parseSize, 128*mib, "file.block-size", "parquet.block.size"),
 		TopLevel:             int32(get(r, intFrom(2), min(trigger, math.MaxInt32-1)+1, "num-levels") - 1),
+		Compaction:           parseCompaction(r, trigger),
 
 		ManifestCodec:         get(r, parseWord, "zstd", "manifest.compression"),
 		ManifestTargetSize:    get(r, parseSize, 8*mib, "manifest.target-file-size"),

@@ -1,0 +1,123 @@
+package compact
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tarnlake/tarn/internal/paimon/binrow"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/options"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+type keyedFile struct {
+	*manifest.Entry
+	keys binrow.Range
+}
+
+func (f keyedFile) mayRetract() bool { return !f.File.DeleteRows.Valid || f.File.DeleteRows.Value > 0 }
+
+// tree is the sorted runs of a bucket, newest first: each file of level 0, then each higher level.
+type tree struct {
+	runs  [][]keyedFile
+	sizes []runSize
+}
+
+func treeOf(entries []*manifest.Entry, key []types.Field) (t tree, err error) {
+	entries = slices.SortedStableFunc(slices.Values(entries), func(a, b *manifest.Entry) int {
+		return cmp.Or(cmp.Compare(a.File.Level, b.File.Level), cmp.Compare(b.File.MaxSequence, a.File.MaxSequence))
+	})
+	for i, e := range entries {
+		keys, err := binrow.DecodeRange(key, e.File.MinKey, e.File.MaxKey)
+		if err != nil {
+			return tree{}, fmt.Errorf("read the key range of %s: %w", e.File.Name, err)
+		}
+		if level := e.File.Level; i == 0 || level == 0 || level != entries[i-1].File.Level {
+			t.runs, t.sizes = append(t.runs, nil), append(t.sizes, runSize{level: level})
+		}
+		last := len(t.runs) - 1
+		t.runs[last] = append(t.runs[last], keyedFile{e, keys})
+		t.sizes[last].bytes += e.File.Size
+	}
+	return t, nil
+}
+
+// entangled reports whether a key may have one sequence number both in the first n runs and in a
+// later one. Java's racing writers leave such ties. A read settles them by the files that hold the
+// rows, so rewriting only one side could change the winner.
+func (t tree) entangled(n int) bool {
+	taken := slices.Concat(t.runs[:n]...)
+	return slices.ContainsFunc(slices.Concat(t.runs[n:]...), func(left keyedFile) bool {
+		return slices.ContainsFunc(taken, func(f keyedFile) bool {
+			return f.File.MinSequence <= left.File.MaxSequence && left.File.MinSequence <= f.File.MaxSequence && f.keys.Overlaps(left.keys)
+		})
+	})
+}
+
+// addKeyed adds what one bucket of a keyed table needs.
+func (w *work) addKeyed(entries []*manifest.Entry, key []types.Field, o *options.Options, full bool) error {
+	t, err := treeOf(entries, key)
+	if err != nil {
+		return err
+	}
+	n := len(t.runs)
+	if !full {
+		if n = pickUniversal(t.sizes, o.Compaction); n == 0 {
+			return nil
+		}
+	}
+	level, n := outputLevel(t.sizes, n, o.TopLevel)
+	for t.entangled(n) {
+		level, n = outputLevel(t.sizes, n+1, o.TopLevel)
+	}
+	files := slices.Concat(t.runs[:n]...)
+	if n == 1 && t.sizes[0].level == level && !slices.ContainsFunc(files, keyedFile.mayRetract) {
+		return nil
+	}
+	// A retraction has done its work once no older run is left.
+	w.merge(files, rewrite{level: level, keepRetractions: n < len(t.runs)}, o.SmallFileSize())
+	return nil
+}
+
+// merge makes files one sorted run. A large file that shares no key with another is moved as it
+// is, and whatever lies between two such files is one rewrite.
+func (w *work) merge(files []keyedFile, like rewrite, smallSize int64) {
+	movable := func(f keyedFile) bool { return like.keepRetractions || !f.mayRetract() }
+	settle := func(stretch []keyedFile) {
+		switch {
+		case len(stretch) == 0:
+		case len(stretch) > 1 || !movable(stretch[0]):
+			r := like
+			for _, f := range stretch {
+				r.files = append(r.files, f.Entry)
+			}
+			w.rewrites = append(w.rewrites, r)
+		case stretch[0].File.Level != like.level:
+			w.moves = append(w.moves, move{stretch[0].Entry, like.level})
+		}
+	}
+	slices.SortFunc(files, func(a, b keyedFile) int { return binrow.CompareKeys(a.keys.Min, b.keys.Min) })
+	start := 0
+	for i := 0; i < len(files); {
+		n := overlapping(files[i:])
+		if n == 1 && files[i].File.Size >= smallSize && movable(files[i]) {
+			settle(files[start:i])
+			settle(files[i : i+1])
+			start = i + 1
+		}
+		i += n
+	}
+	settle(files[start:])
+}
+
+// overlapping returns how many files, in order of first key, are chained to the first by their keys.
+func overlapping(files []keyedFile) int {
+	reach, n := files[0].keys, 1
+	for ; n < len(files) && !reach.Before(files[n].keys); n++ {
+		if binrow.CompareKeys(files[n].keys.Max, reach.Max) > 0 {
+			reach = files[n].keys
+		}
+	}
+	return n
+}

@@ -1,0 +1,263 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+)
+
+// Retention says which snapshots stay. The latest always does, and so do those that consumers need.
+type Retention struct {
+	Keep      int           // the newest, whatever their age
+	OlderThan time.Duration // and those that were the latest at any time this recent
+	DryRun    bool
+}
+
+// journalPrefix starts the name of a journal, in the snapshot directory.
+const journalPrefix = "EXPIRING-"
+
+// journal remembers snapshots from before their own files are deleted until after the files that
+// they held are. It never decides that a file goes: it only says where to look.
+type journal struct {
+	Expired []*meta.Snapshot `json:"expired"` // oldest first
+	Next    *meta.Snapshot   `json:"next"`    // whose delta deletes what the last of them held
+
+	path string
+}
+
+// Expire removes old snapshots, and the files that only they refer to. It also finishes the work of
+// an expiry that was interrupted.
+//
+// It reads all that it needs first. Then it writes a journal, removes the snapshots, looks for new
+// holders, and only then removes files. So a snapshot that exists is whole, and whoever makes a
+// holder from one is safe if the snapshot still exists afterwards.
+func Expire(ctx context.Context, p *gate.Permit, r Retention) (Report, error) {
+	if r.Keep < 0 || r.OlderThan < 0 {
+		return Report{}, errs.New(errs.Invalid, "the number or age of the snapshots to keep is negative")
+	}
+	v, err := p.Recheck(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	for _, key := range []string{"changelog.num-retained.min", "changelog.num-retained.max", "changelog.time-retained"} {
+		if _, ok := v.Schema.Options[key]; ok {
+			return Report{}, errs.New(errs.Unsupported, "expiring snapshots apart from their changelog (option %s) is not supported", key)
+		}
+	}
+	e := &expiry{permit: p, view: v, suspects: map[string]file{}}
+	if err := e.choose(ctx, r); err != nil {
+		return Report{}, err
+	}
+	if err := e.readJournals(ctx); err != nil || len(e.journals)+len(e.own.Expired) == 0 {
+		return Report{}, err
+	}
+	return e.run(ctx, r.DryRun)
+}
+
+type expiry struct {
+	permit *gate.Permit
+	view   *gate.View
+
+	own      journal
+	journals []journal // of other expiries, dead or at work
+	suspects map[string]file
+}
+
+// choose fills in the expiry's own journal.
+func (e *expiry) choose(ctx context.Context, r Retention) error {
+	cutoff := time.Now().Add(-r.OlderThan)
+	_, ids, err := history(ctx, e.view)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	end := max(len(ids)-max(r.Keep, 1), 0)
+	consumers, err := meta.Consumers(ctx, e.view)
+	if err != nil {
+		return err
+	}
+	for _, c := range consumers {
+		needed, _ := slices.BinarySearch(ids, c.NextSnapshot)
+		end = min(end, needed)
+	}
+	for chunk := range slices.Chunk(ids[:end+1], requests) {
+		snapshots := make([]*meta.Snapshot, len(chunk))
+		err := inParallel(ctx, len(chunk), func(ctx context.Context, i int) (err error) {
+			snapshots[i], err = meta.FindSnapshot(ctx, e.view, chunk[i])
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, s := range snapshots {
+			switch {
+			case s == nil: // another expiry took it
+				continue
+			case e.own.Next == nil:
+			case r.OlderThan > 0 && !s.Time().Before(cutoff):
+				return nil
+			default:
+				e.own.Expired = append(e.own.Expired, e.own.Next)
+			}
+			e.own.Next = s
+		}
+	}
+	return nil
+}
+
+func (e *expiry) readJournals(ctx context.Context) error {
+	paths, err := listPrefixed(ctx, e.view, "snapshot", journalPrefix)
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		j := journal{path: path}
+		if found, err := readJSON(ctx, e.view, path, &j); err != nil {
+			return err
+		} else if !found {
+			continue
+		}
+		for _, s := range append(j.Expired, j.Next) {
+			if err := checkSnapshot(path, s); err != nil {
+				return err
+			}
+		}
+		e.journals = append(e.journals, j)
+	}
+	return nil
+}
+
+// gather finds the files that may have lost their last holder, and reports whether any hold rows.
+// A data file is a suspect only if a commit deleted it. One that an expiring snapshot merely adds may
+// belong to a stalled writer, whose snapshot took a freed number and who will commit the file again.
+func (e *expiry) gather(ctx context.Context) (data bool, err error) {
+	w := &walker{view: e.view, visit: func(f file) {
+		if len(e.journals) > 0 {
+			f.size = 0 // it may be gone already
+		}
+		e.suspects[f.name], data = f, data || f.entry != nil
+	}}
+	for _, j := range append(e.journals, e.own) {
+		for i, s := range j.Expired {
+			next := j.Next
+			if i+1 < len(j.Expired) {
+				next = j.Expired[i+1]
+			}
+			err := w.metadata(ctx, holder{Snapshot: s, role: expired})
+			if err == nil {
+				err = w.changes(ctx, next.DeltaManifestList, next.DeltaManifestListSize, manifest.Delete, true)
+			}
+			if err != nil {
+				return false, err
+			}
+			clear(w.entries)
+		}
+	}
+	return data, nil
+}
+
+// targets returns the suspects by kind.
+func (e *expiry) targets() (byKind [kinds][]target, err error) {
+	for _, f := range e.suspects {
+		path, err := f.path(e.view)
+		if err != nil {
+			return byKind, err
+		}
+		byKind[f.kind] = append(byKind[f.kind], target{path, f.size})
+	}
+	for _, targets := range byKind {
+		slices.SortFunc(targets, func(a, b target) int { return cmp.Compare(a.path, b.path) })
+	}
+	return byKind, nil
+}
+
+func (e *expiry) run(ctx context.Context, dryRun bool) (report Report, err error) {
+	data, err := e.gather(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	holders := sparing(e.view, e.suspects, data)
+	var snapshots []target
+	for _, s := range e.own.Expired {
+		snapshots = append(snapshots, target{path: meta.SnapshotPath(s.ID)})
+		holders.skip[meta.SnapshotPath(s.ID)] = true
+	}
+	if err := holders.take(ctx); err != nil {
+		return Report{}, err
+	}
+	garbage, err := e.targets()
+	if err != nil {
+		return Report{}, err
+	}
+	if err := report.add(ctx, e.view, snapshots); err != nil {
+		return Report{}, err
+	}
+	report.Snapshots = report.Files
+	if !dryRun && len(snapshots) > 0 {
+		if err := e.removeSnapshots(ctx); err != nil {
+			return Report{}, err
+		}
+		if err := holders.take(ctx); err != nil {
+			return Report{}, err
+		}
+		if garbage, err = e.targets(); err != nil {
+			return Report{}, err
+		}
+	}
+	if err := report.add(ctx, e.view, slices.Concat(garbage[:]...)); err != nil || dryRun {
+		return report, err
+	}
+	// A file goes before those that name it, so the journal always leads to what is left.
+	for _, targets := range [][]target{slices.Concat(garbage[:manifestFile]...), garbage[manifestFile], garbage[listFile]} {
+		if err := remove(ctx, e.permit, targets); err != nil {
+			return Report{}, err
+		}
+	}
+	return report, e.finish(ctx)
+}
+
+// removeSnapshots goes oldest first and one at a time, since a store may delete a batch in any
+// order. A committer that finds its parent relies on the number after it never having been freed.
+func (e *expiry) removeSnapshots(ctx context.Context) error {
+	data, err := json.Marshal(e.own)
+	if err != nil {
+		return err
+	}
+	e.own.path = "snapshot/" + journalPrefix + uuid.NewString()
+	if err := e.permit.CreateBytes(ctx, e.own.path, data); err != nil {
+		return fmt.Errorf("write %s: %w", e.own.path, err)
+	}
+	for _, s := range e.own.Expired {
+		if err := e.permit.Delete(ctx, meta.SnapshotPath(s.ID)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish sets the hint, and removes the journals whose snapshots this expiry took to be gone.
+func (e *expiry) finish(ctx context.Context) error {
+	if e.own.Next == nil {
+		return nil
+	}
+	earliest := e.own.Next.ID
+	if err := e.permit.Put(ctx, meta.EarliestHint, fmt.Append(nil, earliest)); err != nil {
+		return err
+	}
+	var done []target
+	for _, j := range append(e.journals, e.own) {
+		if j.path != "" && j.Next.ID <= earliest {
+			done = append(done, target{path: j.path})
+		}
+	}
+	return remove(ctx, e.permit, done)
+}
