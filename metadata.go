@@ -16,7 +16,11 @@ import (
 // "partitions", "schemas", "options", "tags" or "consumers". The options work as for [Table.Scan],
 // except Bucket. Tags and consumers have no history, and are listed as they are when they are read.
 func (t *Table) Metadata(ctx context.Context, what string, opts *ScanOptions) (*Scan, error) {
-	o := orZero(opts)
+	return t.inspect(ctx, orZero(opts), func(at inspect.State) (inspect.Listing, error) { return inspect.Table(at, what) })
+}
+
+// inspect returns a scan of what list makes of the version that the options name.
+func (t *Table) inspect(ctx context.Context, o ScanOptions, list func(inspect.State) (inspect.Listing, error)) (*Scan, error) {
 	if o.Bucket != nil {
 		return nil, invalid("metadata has no buckets; filter it by a column instead")
 	}
@@ -24,17 +28,14 @@ func (t *Table) Metadata(ctx context.Context, what string, opts *ScanOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	fields, _, err := inspect.Table(ctx, s.view, what, at.Snapshot, at.Schema)
+	listing, err := list(inspect.State{View: s.view, Snapshot: at.Snapshot, Schema: at.Schema})
 	if err != nil {
+		return nil, t.named(err)
+	}
+	if err := s.choose(listing.Fields, o); err != nil {
 		return nil, err
 	}
-	if err := s.choose(fields, o); err != nil {
-		return nil, err
-	}
-	s.listing = func(ctx context.Context) iter.Seq2[column.Batch, error] {
-		_, batches, _ := inspect.Table(ctx, s.view, what, at.Snapshot, at.Schema) // it fails only on the name
-		return batches
-	}
+	s.listing = listing.Batches
 	return s, nil
 }
 

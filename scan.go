@@ -41,6 +41,7 @@ type Scan struct {
 	fields   []types.Field // all that could be chosen
 	filter   expr.Expr
 	request  read.Request
+	wanted   *plan.Request // nil unless the scan plans its own splits
 
 	// A scan has one of these.
 	splits  func(context.Context) iter.Seq2[plan.Split, error]
@@ -63,7 +64,7 @@ func (t *Table) Scan(ctx context.Context, opts *ScanOptions) (*Scan, error) {
 		}
 		wanted.Bucket = manifest.Some(int32(*o.Bucket))
 	}
-	wanted.Filter = s.request.Filter
+	wanted.Filter, s.wanted = s.request.Filter, &wanted
 	s.splits = func(ctx context.Context) iter.Seq2[plan.Split, error] { return plan.Splits(ctx, s.view, wanted) }
 	return s, nil
 }

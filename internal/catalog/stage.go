@@ -74,6 +74,10 @@ func nameTaken(err error, name string) error {
 }
 
 func (spec Spec) schema(now time.Time) (*meta.Schema, error) {
+	var err error
+	if spec.Options, err = options.Named(spec.Options); err != nil {
+		return nil, err
+	}
 	if err := options.Validate(spec.Options, types.Names(spec.Fields)); err != nil {
 		return nil, err
 	}

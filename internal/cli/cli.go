@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"regexp"
 	"runtime/debug"
 	"syscall"
 
@@ -21,7 +20,6 @@ import (
 
 	"github.com/tarnlake/tarn"
 	"github.com/tarnlake/tarn/internal/cli/output"
-	"github.com/tarnlake/tarn/store"
 )
 
 // app is what the commands share.
@@ -99,15 +97,15 @@ Data goes to stdout, everything else to stderr.`,
 	root.SetFlagErrorFunc(suggestFlag)
 
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.warehouse, "warehouse", "w", "", "the warehouse's `DIR` (default $TARN_WAREHOUSE, else ./warehouse)")
+	flags.StringVarP(&a.warehouse, "warehouse", "w", "", "the warehouse's `DIR` or s3://bucket/prefix (default $TARN_WAREHOUSE, else ./warehouse)")
 	flags.Var(&a.format, "format", "print as `FORMAT`: table, csv, tsv, jsonl, parquet or arrow (default table on a terminal, else csv)")
 	flags.StringVarP(&a.outputPath, "output", "o", "", "write to `FILE`, in the format that its extension names")
 	flags.Var(&a.memory, "memory", "`SIZE` of the buffers; past it, work spills to disk")
 	completeWith(root, "format", cobra.FixedCompletions(formatNames(), cobra.ShellCompDirectiveNoFileComp))
 	completeWith(root, "warehouse", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 
-	addGroup(root, "Write", a.createCommand(), a.loadCommand())
-	addGroup(root, "Read", a.scanCommand(), a.showCommand())
+	addGroup(root, "Write", a.createCommand(), a.loadCommand(), a.alterCommand())
+	addGroup(root, "Read", a.scanCommand(), a.explainCommand(), a.showCommand(), a.summaryCommand(), a.historyCommand())
 	addGroup(root, "Catalog", a.lsCommand())
 	root.AddCommand(a.versionCommand())
 	addBuiltins(root)
@@ -151,23 +149,17 @@ func limitHeap(budget int64) {
 	}
 }
 
-// urlScheme matches "s3://bucket", and what cleaning it as a path would leave.
-var urlScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+):/`)
-
 func (a *app) warehouseDir() string {
 	return cmp.Or(a.warehouse, os.Getenv("TARN_WAREHOUSE"), "warehouse")
 }
 
 func (a *app) catalog(ctx context.Context) (*tarn.Catalog, error) {
-	dir := a.warehouseDir()
-	if m := urlScheme.FindStringSubmatch(dir); m != nil {
-		return nil, unsupportedf("this build cannot open %s:// warehouses; give --warehouse a directory", m[1])
-	}
-	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return nil, usagef("warehouse %s is not a directory", dir)
+	s, err := openStore(ctx, a.warehouseDir())
+	if err != nil {
+		return nil, err
 	}
 	warnings := slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn})
-	return tarn.Open(ctx, store.Disk(dir), &tarn.Options{Memory: int64(a.memory), Logger: slog.New(warnings)})
+	return tarn.Open(ctx, s, &tarn.Options{Memory: int64(a.memory), Logger: slog.New(warnings)})
 }
 
 func (a *app) table(ctx context.Context, name string) (*tarn.Table, error) {
@@ -180,11 +172,6 @@ func (a *app) table(ctx context.Context, name string) (*tarn.Table, error) {
 		err = fmt.Errorf("%w: there is no warehouse at %s; name one with --warehouse", err, a.warehouseDir())
 	}
 	return table, err
-}
-
-func (a *app) warehouseMissing() bool {
-	_, err := os.Stat(a.warehouseDir())
-	return errors.Is(err, os.ErrNotExist)
 }
 
 func (a *app) warnf(format string, args ...any) {

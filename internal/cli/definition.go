@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -34,6 +35,7 @@ func (d *definitionFlags) definition() (def tarn.Definition, err error) {
 		if !ok || key == "" {
 			return def, usagef("--option %q: want KEY=VALUE, as in bucket=8", option)
 		}
+		key = options.Name(key)
 		if earlier, ok := def.Options[key]; ok && earlier != value {
 			return def, usagef("--option %s is given as both %q and %q", key, earlier, value)
 		}

@@ -2,140 +2,110 @@ package inspect
 
 import (
 	"context"
-	"errors"
-	"maps"
+	"path"
+	"path/filepath"
 	"slices"
 
+	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
-	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-// Row counts are sums over files, so a keyed table's include old versions and deletions.
-var snapshotColumns = []columnOf[*meta.Snapshot]{
-	required("id", asLong, func(s *meta.Snapshot) int64 { return s.ID }),
-	required("time", asInstant, func(s *meta.Snapshot) int64 { return s.TimeMillis }),
-	required("kind", asText, func(s *meta.Snapshot) string { return s.CommitKind }),
-	required("schema_id", asLong, func(s *meta.Snapshot) int64 { return s.SchemaID }),
-	required("total_row_count", asLong, func(s *meta.Snapshot) int64 { return s.TotalRecordCount }),
-	required("delta_row_count", asLong, func(s *meta.Snapshot) int64 { return s.DeltaRecordCount }),
-	optional("changelog_row_count", asLong, func(s *meta.Snapshot) manifest.Maybe[int64] { return nonNil(s.ChangelogRecordCount) }),
-	optional("operation", asText, func(s *meta.Snapshot) manifest.Maybe[string] { return nonZero(s.Operation) }),
-	required("commit_user", asText, func(s *meta.Snapshot) string { return s.CommitUser }),
-	required("commit_identifier", asLong, func(s *meta.Snapshot) int64 { return s.CommitIdentifier }),
-	optional("watermark", asLong, func(s *meta.Snapshot) manifest.Maybe[int64] { return nonNil(s.Watermark) }),
-	required("properties", asPairs, func(s *meta.Snapshot) map[string]string { return s.Properties }),
-}
-
-func snapshots(ctx context.Context, at state, emit func(*meta.Snapshot) error) error {
-	if at.snapshot == nil {
-		return nil
-	}
-	ids, err := meta.SnapshotIDs(ctx, at.view)
-	if err != nil {
-		return err
-	}
-	for _, id := range ids {
-		if id > at.snapshot.ID {
-			break
-		}
-		s, err := meta.FindSnapshot(ctx, at.view, id)
-		if s != nil { // else it has expired since it was listed
-			err = emit(s)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-var schemaColumns = []columnOf[*meta.Schema]{
-	required("id", asLong, func(s *meta.Schema) int64 { return s.ID }),
-	optional("time", asInstant, func(s *meta.Schema) manifest.Maybe[int64] { return nonZero(s.TimeMillis) }),
-	required("columns", asText, func(s *meta.Schema) string { return types.FormatFields(s.Fields) }),
-	required("key", asNames, func(s *meta.Schema) []string { return s.PrimaryKeys }),
-	required("partition_by", asNames, func(s *meta.Schema) []string { return s.PartitionKeys }),
-	required("options", asPairs, func(s *meta.Schema) map[string]string { return s.Options }),
-	optional("comment", asText, func(s *meta.Schema) manifest.Maybe[string] { return nonZero(s.Comment) }),
-}
-
-func schemas(ctx context.Context, at state, emit func(*meta.Schema) error) error {
-	ids, err := meta.SchemaIDs(ctx, at.view)
-	if err != nil {
-		return err
-	}
-	for _, id := range ids {
-		if id > at.schema.ID {
-			break
-		}
-		s, err := meta.ReadSchema(ctx, at.view, id)
-		if err == nil {
-			err = emit(s)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-type option struct{ key, value string }
-
-var optionColumns = []columnOf[option]{
-	required("key", asText, func(o option) string { return o.key }),
-	required("value", asText, func(o option) string { return o.value }),
-}
-
-func options(_ context.Context, at state, emit func(option) error) error {
-	for _, key := range slices.Sorted(maps.Keys(at.schema.Options)) {
-		if err := emit(option{key, at.schema.Options[key]}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-type tag struct {
-	name string
+// event is what one snapshot did to one file. A move is a DELETE and an ADD of the same name.
+type event struct {
 	*meta.Snapshot
+	name      string
+	partition manifest.Maybe[string]
+	bucket    int32
+	from, to  manifest.Maybe[int32] // levels
 }
 
-var tagColumns = []columnOf[tag]{
-	required("name", asText, func(t tag) string { return t.name }),
-	required("snapshot", asLong, func(t tag) int64 { return t.ID }),
-	required("snapshot_time", asInstant, func(t tag) int64 { return t.TimeMillis }),
-	required("schema_id", asLong, func(t tag) int64 { return t.SchemaID }),
-	required("total_row_count", asLong, func(t tag) int64 { return t.TotalRecordCount }),
+func (e *event) change() string {
+	switch {
+	case !e.from.Valid:
+		return "added"
+	case !e.to.Valid:
+		return "removed"
+	}
+	return "moved"
 }
 
-func tags(ctx context.Context, at state, emit func(tag) error) error {
-	names, err := meta.TagNames(ctx, at.view)
+var eventColumns = []columnOf[*event]{
+	required("snapshot", asLong, func(e *event) int64 { return e.ID }),
+	required("time", asInstant, func(e *event) int64 { return e.TimeMillis }),
+	required("kind", asText, func(e *event) string { return e.CommitKind }),
+	required("change", asText, (*event).change),
+	optional("partition", asText, func(e *event) manifest.Maybe[string] { return e.partition }),
+	required("bucket", asInt, func(e *event) int32 { return e.bucket }),
+	required("level", asInt, func(e *event) int32 {
+		if e.to.Valid {
+			return e.to.Value
+		}
+		return e.from.Value
+	}),
+	optional("previous_level", asInt, func(e *event) manifest.Maybe[int32] {
+		return manifest.Maybe[int32]{Value: e.from.Value, Valid: e.from.Valid && e.to.Valid}
+	}),
+	required("name", asText, func(e *event) string { return e.name }),
+}
+
+// History lists what the snapshots within the range did to the data files, which are given by name
+// or path. It opens the delta manifests of those snapshots and no others, so a merge neither hides
+// a change nor passes for one.
+func History(ctx context.Context, at State, within TimeRange, files []string) (Listing, error) {
+	if len(files) == 0 || slices.Contains(files, "") {
+		return Listing{}, errs.New(errs.Invalid, "a history needs the name of a data file")
+	}
+	names := map[string]bool{}
+	for _, file := range files {
+		names[path.Base(filepath.ToSlash(file))] = true
+	}
+	timeline, err := at.timeline(ctx, within)
 	if err != nil {
-		return err
+		return Listing{}, err
 	}
-	for _, name := range names {
-		s, err := meta.ReadTag(ctx, at.view, name)
-		if err == nil {
-			err = emit(tag{name, s})
+	timeline = slices.DeleteFunc(timeline, func(s *meta.Snapshot) bool { return !within.has(s) })
+	return listing(eventColumns, func(ctx context.Context, at State, emit func(*event) error) error {
+		for _, s := range timeline {
+			events, err := at.events(ctx, s, names)
+			for i := 0; i < len(events) && err == nil; i++ {
+				err = emit(events[i])
+			}
+			if err != nil {
+				return err
+			}
 		}
-		if err != nil && !errors.Is(err, errs.NotFound) { // deleted since it was listed
-			return err
-		}
-	}
-	return nil
+		return nil
+	})(at), nil
 }
 
-var consumerColumns = []columnOf[meta.Consumer]{
-	required("id", asText, func(c meta.Consumer) string { return c.ID }),
-	required("next_snapshot", asLong, func(c meta.Consumer) int64 { return c.NextSnapshot }),
-}
-
-func consumers(ctx context.Context, at state, emit func(meta.Consumer) error) error {
-	all, err := meta.Consumers(ctx, at.view)
-	for i := 0; i < len(all) && err == nil; i++ {
-		err = emit(all[i])
+func (at State) events(ctx context.Context, s *meta.Snapshot, names map[string]bool) ([]*event, error) {
+	var events []*event
+	byName, printer := map[string]*event{}, partitionPrinter(at.Schema.PartitionFields())
+	for e, err := range plan.Delta(ctx, at.View, s, plan.Request{Schema: at.Schema}) {
+		if err != nil {
+			return nil, err
+		}
+		if !names[e.File.Name] {
+			continue
+		}
+		found := byName[e.File.Name]
+		if found == nil {
+			found = &event{Snapshot: s, name: e.File.Name}
+			byName[e.File.Name], events = found, append(events, found)
+		}
+		if e.Kind == manifest.Add || !found.to.Valid {
+			found.partition, found.bucket = printer.print(e.Partition), e.Bucket
+		}
+		if printer.err != nil {
+			return nil, entryError(e, printer.err)
+		}
+		if e.Kind == manifest.Add {
+			found.to = manifest.Some(e.File.Level)
+		} else {
+			found.from = manifest.Some(e.File.Level)
+		}
 	}
-	return err
+	return events, nil
 }

@@ -17,14 +17,20 @@ import (
 	"github.com/tarnlake/tarn/internal/suggest"
 )
 
-// state is the version of a table that is being looked at.
-type state struct {
-	view     *gate.View
-	snapshot *meta.Snapshot // nil for an empty table
-	schema   *meta.Schema
+// State is the version of a table that is being looked at.
+type State struct {
+	View     *gate.View
+	Snapshot *meta.Snapshot // nil for an empty table
+	Schema   *meta.Schema
 }
 
-type lister func(context.Context, state) ([]types.Field, iter.Seq2[column.Batch, error])
+// Listing is metadata as rows. Each iteration of the batches reads them anew.
+type Listing struct {
+	Fields  []types.Field
+	Batches func(context.Context) iter.Seq2[column.Batch, error]
+}
+
+type lister func(State) Listing
 
 var listers = map[string]lister{
 	"snapshots":  listing(snapshotColumns, snapshots),
@@ -37,15 +43,13 @@ var listers = map[string]lister{
 	"consumers":  listing(consumerColumns, consumers),
 }
 
-// Table returns the columns and rows of one listing, as of a snapshot, which is nil for an empty
-// table, and its schema. Tags and consumers have no history and are listed as they are now.
-// Nothing is read until the batches are, and each iteration reads anew.
-func Table(ctx context.Context, v *gate.View, what string, s *meta.Snapshot, schema *meta.Schema) (fields []types.Field, batches iter.Seq2[column.Batch, error], err error) {
+// Table returns one listing by name. Tags and consumers have no history and are listed as they are
+// when they are read.
+func Table(at State, what string) (Listing, error) {
 	list := listers[what]
 	if list == nil {
 		names := slices.Sorted(maps.Keys(listers))
-		return nil, nil, errs.New(errs.Invalid, "%q is not one of %s%s", what, strings.Join(names, ", "), suggest.Hint(what, names))
+		return Listing{}, errs.New(errs.Invalid, "%q is not one of %s%s", what, strings.Join(names, ", "), suggest.Hint(what, names))
 	}
-	fields, batches = list(ctx, state{view: v, snapshot: s, schema: schema})
-	return fields, batches, nil
+	return list(at), nil
 }

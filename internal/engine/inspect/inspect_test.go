@@ -31,18 +31,18 @@ func list(t *testing.T, v *gate.View, at plan.At, what string, columns ...string
 	if err != nil {
 		t.Fatal(err)
 	}
-	fields, batches, err := Table(t.Context(), v, what, snapshot, schema)
+	listing, err := Table(State{v, snapshot, schema}, what)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for b, err := range batches {
+	for b, err := range listing.Batches(t.Context()) {
 		if err != nil {
 			t.Fatalf("%s of %s: %v", what, v.Location, err)
 		}
 		for row := range b.Rows {
 			var cells []string
 			for _, name := range columns {
-				cells = append(cells, b.Columns[types.IndexOf(fields, name)].ValueStr(row))
+				cells = append(cells, b.Columns[types.IndexOf(listing.Fields, name)].ValueStr(row))
 			}
 			lines = append(lines, strings.Join(cells, " "))
 		}

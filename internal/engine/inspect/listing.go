@@ -19,29 +19,33 @@ import (
 const batchRows = 4096
 
 // A source emits the rows of a listing, and returns at once any error that emit returns.
-type source[R any] func(ctx context.Context, at state, emit func(R) error) error
+type source[R any] func(ctx context.Context, at State, emit func(R) error) error
 
 var errStopped = errors.New("the reader stopped")
 
 func listing[R any](columns []columnOf[R], rows source[R]) lister {
-	return func(ctx context.Context, at state) ([]types.Field, iter.Seq2[column.Batch, error]) {
+	return func(at State) Listing {
 		fields := make([]types.Field, len(columns))
 		for i, c := range columns {
 			fields[i] = types.Field{ID: i, Name: c.name, Type: c.dataType}
 		}
-		return fields, func(yield func(column.Batch, error) bool) {
-			b := newBatcher(columns)
-			err := rows(ctx, at, func(row R) error {
-				if b.add(row); b.rows == batchRows && !yield(b.take(), nil) {
-					return errStopped
-				}
-				return nil
-			})
-			if err != nil && !errors.Is(err, errStopped) {
-				yield(column.Batch{}, err)
-			} else if b.rows > 0 {
-				yield(b.take(), nil)
+		return Listing{fields, func(ctx context.Context) iter.Seq2[column.Batch, error] { return batches(ctx, at, columns, rows) }}
+	}
+}
+
+func batches[R any](ctx context.Context, at State, columns []columnOf[R], rows source[R]) iter.Seq2[column.Batch, error] {
+	return func(yield func(column.Batch, error) bool) {
+		b := newBatcher(columns)
+		err := rows(ctx, at, func(row R) error {
+			if b.add(row); b.rows == batchRows && !yield(b.take(), nil) {
+				return errStopped
 			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(column.Batch{}, err)
+		} else if b.rows > 0 {
+			yield(b.take(), nil)
 		}
 	}
 }

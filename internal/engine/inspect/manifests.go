@@ -37,11 +37,11 @@ var manifestColumns = []columnOf[*listRow]{
 	optional("max_row_id", asLong, func(m *listRow) manifest.Maybe[int64] { return m.MaxRowID }),
 }
 
-func manifests(ctx context.Context, at state, emit func(*listRow) error) error {
-	if at.snapshot == nil {
+func manifests(ctx context.Context, at State, emit func(*listRow) error) error {
+	if at.Snapshot == nil {
 		return nil
 	}
-	base, delta, err := plan.Manifests(ctx, at.view, at.snapshot)
+	base, delta, err := plan.Manifests(ctx, at.View, at.Snapshot)
 	if err != nil {
 		return err
 	}
@@ -49,11 +49,11 @@ func manifests(ctx context.Context, at state, emit func(*listRow) error) error {
 	if err != nil {
 		return err
 	}
-	printer := partitionPrinter(at.schema.PartitionFields())
+	printer := partitionPrinter(at.Schema.PartitionFields())
 	for i, m := range slices.Concat(base, delta) {
 		row := listRow{Meta: m, list: "base", addedSnapshot: nonZero(added[m.Name])}
 		if i >= len(base) {
-			row.list, row.addedSnapshot = "delta", manifest.Some(at.snapshot.ID)
+			row.list, row.addedSnapshot = "delta", manifest.Some(at.Snapshot.ID)
 		}
 		if stats := m.PartitionStats; !stats.Empty() {
 			row.minPartition, row.maxPartition = printer.print(stats.Min), printer.print(stats.Max)
@@ -71,15 +71,15 @@ func manifests(ctx context.Context, at state, emit func(*listRow) error) error {
 // firstListings returns the snapshot that wrote each manifest of the base list, whether as its
 // delta or by merging others. Lists do not record it, so history is walked back until all are
 // found. Those that reach into expired history are left out.
-func (at state) firstListings(ctx context.Context, base []manifest.Meta) (map[string]int64, error) {
+func (at State) firstListings(ctx context.Context, base []manifest.Meta) (map[string]int64, error) {
 	first := map[string]int64{}
 	pending := slices.Clone(base) // all in the base list of snapshot id
-	for id := at.snapshot.ID; len(pending) > 0; id-- {
-		previous, err := meta.FindSnapshot(ctx, at.view, id-1)
+	for id := at.Snapshot.ID; len(pending) > 0; id-- {
+		previous, err := at.previous(ctx, id)
 		if previous == nil {
 			return first, err
 		}
-		previousBase, previousDelta, err := plan.Manifests(ctx, at.view, previous)
+		previousBase, previousDelta, err := plan.Manifests(ctx, at.View, previous)
 		if err != nil {
 			return nil, err
 		}

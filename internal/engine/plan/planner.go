@@ -47,16 +47,21 @@ func (p *planner) live(ctx context.Context) iter.Seq2[*pack, error] {
 
 func (p *planner) delta(ctx context.Context) iter.Seq2[*pack, error] {
 	return func(yield func(*pack, error) bool) {
-		manifests, err := readList(ctx, p.view, p.Snapshot.DeltaManifestList, p.Snapshot.DeltaManifestListSize)
-		if err == nil {
-			manifests, err = p.choose(manifests)
-		}
+		manifests, err := p.deltaManifests(ctx)
 		if err != nil {
 			yield(nil, err)
 			return
 		}
 		p.scan(ctx, manifests, nil, yield)
 	}
+}
+
+func (p *planner) deltaManifests(ctx context.Context) ([]manifest.Meta, error) {
+	delta, err := readList(ctx, p.view, p.Snapshot.DeltaManifestList, p.Snapshot.DeltaManifestListSize)
+	if err != nil {
+		return nil, err
+	}
+	return p.choose(delta)
 }
 
 func (p *planner) manifests(ctx context.Context) ([]manifest.Meta, error) {
@@ -76,18 +81,24 @@ func (p *planner) firstPass(ctx context.Context) ([]manifest.Meta, map[manifest.
 	if err != nil {
 		return nil, nil, err
 	}
+	deleted, err := p.deleted(ctx, manifests)
+	return slices.DeleteFunc(manifests, func(m manifest.Meta) bool { return m.Added == 0 && m.Deleted != 0 }), deleted, err
+}
+
+// deleted opens only the manifests that delete something.
+func (p *planner) deleted(ctx context.Context, manifests []manifest.Meta) (map[manifest.Identity]struct{}, error) {
 	deleting := slices.DeleteFunc(slices.Clone(manifests), func(m manifest.Meta) bool { return m.Deleted == 0 })
 	deleted := map[manifest.Identity]struct{}{}
 	for identities, err := range inOrder(ctx, deleting, p.deletions) {
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		p.Report.ManifestsRead++
 		for _, identity := range identities {
 			deleted[identity] = struct{}{}
 		}
 	}
-	return slices.DeleteFunc(manifests, func(m manifest.Meta) bool { return m.Added == 0 && m.Deleted != 0 }), deleted, nil
+	return deleted, nil
 }
 
 func (p *planner) scan(ctx context.Context, manifests []manifest.Meta, live *liveFilter, yield func(*pack, error) bool) {

@@ -1,0 +1,54 @@
+package tarn
+
+import (
+	"context"
+	"math"
+
+	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
+)
+
+// ExplainOptions narrow a plan in ways that upkeep does and a read does not.
+type ExplainOptions struct {
+	Level       *int // only the files of this level
+	RealBuckets bool // leave out negative buckets, whose rows await a bucket
+}
+
+// Explanation tells what planning a scan opens, and what it leaves out.
+type Explanation struct {
+	ManifestsTotal, ManifestsRead int64
+	FilesSelected, BytesSelected  int64
+
+	// Skipped counts what was left out, by reason: "manifest_partition", "manifest_bucket",
+	// "manifest_level", "file_partition", "file_bucket", "file_level" or "file_stats". Files are
+	// counted only in manifests that were read, and may include some that were since deleted.
+	Skipped map[string]int64
+}
+
+// Explain plans the whole scan, whatever its limit, and opens no data file. A scan of metadata or
+// of one split has no plan.
+func (s *Scan) Explain(ctx context.Context, opts *ExplainOptions) (Explanation, error) {
+	if s.wanted == nil {
+		return Explanation{}, invalid("a scan of metadata, or of one split, has no plan to explain")
+	}
+	o, wanted := orZero(opts), *s.wanted
+	wanted.RealBuckets, wanted.Report = o.RealBuckets, new(plan.Report)
+	if o.Level != nil {
+		if *o.Level < 0 || *o.Level > math.MaxInt32 {
+			return Explanation{}, invalid("there is no level %d", *o.Level)
+		}
+		wanted.MinLevel = manifest.Some(int32(*o.Level))
+		wanted.MaxLevel = wanted.MinLevel
+	}
+	var bytes int64
+	for split, err := range plan.Splits(ctx, s.view, wanted) {
+		if err != nil {
+			return Explanation{}, s.table.named(err)
+		}
+		for _, f := range split.Files {
+			bytes += f.Size
+		}
+	}
+	r := wanted.Report
+	return Explanation{r.ManifestsTotal, r.ManifestsRead, r.FilesSelected, bytes, r.Skipped}, nil
+}

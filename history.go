@@ -1,0 +1,52 @@
+package tarn
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tarnlake/tarn/internal/engine/inspect"
+	"github.com/tarnlake/tarn/internal/expr"
+)
+
+// TimeRange chooses commits by their time. Both ends are inclusive, and a zero one is open. A range
+// that begins before the oldest snapshot, where earlier ones have expired, is [ErrNotFound]. The
+// zero TimeRange never is: it stands for all that the table still knows.
+type TimeRange struct {
+	After, Before time.Time
+}
+
+// Summary returns a row for each partition, in order: "partition", "file_count", "row_count" and
+// "file_size" of the live files that were added within the range, and "last_change" and
+// "last_snapshot" of the newest. Those two are NULL if its snapshot has expired.
+//
+// The options work as for [Table.Metadata], but the filter is on the table's partition columns.
+func (t *Table) Summary(ctx context.Context, within TimeRange, opts *ScanOptions) (*Scan, error) {
+	o := orZero(opts)
+	filter := o.Filter
+	if filter.err != nil {
+		return nil, filter.err
+	}
+	o.Filter = Filter{}
+	return t.inspect(ctx, o, func(at inspect.State) (inspect.Listing, error) {
+		if _, err := expr.Bind(filter.expr, at.Schema.Fields); err != nil {
+			return inspect.Listing{}, err
+		}
+		partitions, err := expr.Bind(filter.expr, at.Schema.PartitionFields())
+		if err != nil {
+			return inspect.Listing{}, fmt.Errorf("a summary counts whole files, so its filter takes only partition columns: %w", err)
+		}
+		return inspect.Summary(ctx, at, inspect.TimeRange(within), partitions)
+	})
+}
+
+// History returns a row for each snapshot within the range that added, moved or removed one of the
+// data files, oldest first: "snapshot", "time", "kind", "change", "name", "partition", "bucket",
+// "level" and, for a move, "previous_level". A file is given by its name or its path.
+//
+// The options work as for [Table.Metadata].
+func (t *Table) History(ctx context.Context, files []string, within TimeRange, opts *ScanOptions) (*Scan, error) {
+	return t.inspect(ctx, orZero(opts), func(at inspect.State) (inspect.Listing, error) {
+		return inspect.History(ctx, at, inspect.TimeRange(within), files)
+	})
+}

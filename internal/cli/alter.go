@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/internal/cli/output"
+	"github.com/tarnlake/tarn/internal/paimon/options"
+	"github.com/tarnlake/tarn/internal/suggest"
+)
+
+var alterActions = []string{"set", "unset"}
+
+func (a *app) alterCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "alter TABLE ACTION ARGUMENT...",
+		Short: "Change a table's options",
+		Long: `Change a table's options, all at once or not at all.
+
+  set KEY=VALUE...   gives options values
+  unset KEY...       gives options their defaults
+
+Some, such as bucket-key and merge-engine, are fixed once the table has data.
+A new bucket count applies to new partitions. The others stay readable, and
+take rows again once 'tarn load --overwrite' has rewritten them.`,
+		Example: `  tarn alter orders set write.sequence-number-init-mode=snapshot write-only=true
+  tarn alter orders unset write-only`,
+		Args: arguments,
+		ValidArgsFunction: a.completeTableThen(func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 1 {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return alterActions, cobra.ShellCompDirectiveNoFileComp
+		}),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			changes, err := parseChanges(args[1], args[2:])
+			if err != nil {
+				return err
+			}
+			return a.report(func() (result, error) { return a.alter(cmd.Context(), args[0], changes) })
+		},
+	}
+}
+
+func parseChanges(action string, args []string) (changes []tarn.Change, err error) {
+	switch action {
+	case "set":
+		given := map[string]string{}
+		for _, arg := range args {
+			key, value, ok := strings.Cut(arg, "=")
+			if !ok || key == "" {
+				return nil, usagef("set %q: want KEY=VALUE, as in bucket=8", arg)
+			}
+			key = options.Name(key)
+			if earlier, ok := given[key]; ok && earlier != value {
+				return nil, usagef("%s is given as both %q and %q", key, earlier, value)
+			}
+			given[key], changes = value, append(changes, tarn.SetOption(key, value))
+		}
+	case "unset":
+		for _, key := range args {
+			if strings.Contains(key, "=") {
+				return nil, usagef("unset %q: want a key without a value", key)
+			}
+			changes = append(changes, tarn.UnsetOption(key))
+		}
+	case "add-column", "drop-column", "rename-column", "set-type":
+		return nil, unsupportedf("this build cannot change columns (%s)", action)
+	default:
+		return nil, usagef("%q is not one of %s%s", action, strings.Join(alterActions, ", "), suggest.Hint(action, alterActions))
+	}
+	return changes, nil
+}
+
+type alterResult struct {
+	Table    string            `json:"table"`
+	Changed  bool              `json:"changed"`
+	Options  map[string]string `json:"options"`
+	Snapshot snapshotID        `json:"snapshot"` // a new schema makes none
+}
+
+func (r alterResult) String() string {
+	if r.Changed {
+		return "Altered " + output.Safe(r.Table)
+	}
+	return output.Safe(r.Table) + " already has these options"
+}
+
+func (a *app) alter(ctx context.Context, name string, changes []tarn.Change) (result, error) {
+	table, err := a.table(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	before, err := table.Definition(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := table.Alter(ctx, changes...); err != nil {
+		return nil, err
+	}
+	a.committed = true
+	after, err := table.Definition(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if before.Options["bucket"] != after.Options["bucket"] {
+		a.warnf("existing rows keep their buckets: a partition with another count takes new rows only after 'tarn load --overwrite' has rewritten it")
+	}
+	r := alterResult{Table: table.Name(), Changed: !maps.Equal(before.Options, after.Options), Options: map[string]string{}}
+	maps.Copy(r.Options, after.Options)
+	return r, nil
+}

@@ -1,0 +1,73 @@
+package inspect
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+)
+
+// TimeRange chooses snapshots by their time. Both ends are inclusive, and a zero one is open.
+type TimeRange struct {
+	After, Before time.Time
+}
+
+func (r TimeRange) unbounded() bool { return r.After.IsZero() && r.Before.IsZero() }
+
+func (r TimeRange) has(s *meta.Snapshot) bool {
+	return !s.Time().Before(r.After) && (r.Before.IsZero() || !s.Time().After(r.Before))
+}
+
+func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+
+// timeline returns the snapshots from the first within the range up to the state's own. It looks
+// at every one, since other engines do not keep commit times in order when clocks disagree.
+func (at State) timeline(ctx context.Context, r TimeRange) ([]*meta.Snapshot, error) {
+	if !r.Before.IsZero() && r.After.After(r.Before) {
+		return nil, errs.New(errs.Invalid, "the range begins at %s, which is after its end, %s", timeText(r.After), timeText(r.Before))
+	}
+	kept, err := at.keptSnapshots(ctx)
+	if len(kept) == 0 {
+		return nil, err
+	}
+	if oldest := kept[0]; oldest.ID > 1 && !r.unbounded() && r.After.Before(oldest.Time()) {
+		return nil, errs.New(errs.NotFound, "the range reaches into expired history: begin it at or after %s, the time of snapshot %d, which is the oldest",
+			timeText(oldest.Time()), oldest.ID)
+	}
+	if first := slices.IndexFunc(kept, r.has); first >= 0 {
+		return kept[first:], nil
+	}
+	return nil, nil
+}
+
+// keptSnapshots returns the state's snapshot and those before it that have not expired, oldest first.
+func (at State) keptSnapshots(ctx context.Context) ([]*meta.Snapshot, error) {
+	var kept []*meta.Snapshot
+	for s := at.Snapshot; s != nil; {
+		kept = append(kept, s)
+		var err error
+		if s, err = at.previous(ctx, s.ID); err != nil {
+			return nil, err
+		}
+	}
+	slices.Reverse(kept)
+	return kept, nil
+}
+
+// previous returns the snapshot before id, or nil if there was none or it has expired. Expiry takes
+// the oldest first, so a gap is damage.
+func (at State) previous(ctx context.Context, id int64) (*meta.Snapshot, error) {
+	if id--; id < 1 {
+		return nil, nil
+	}
+	if s, err := meta.FindSnapshot(ctx, at.View, id); s != nil || err != nil {
+		return s, err
+	}
+	earliest, err := meta.EarliestSnapshotID(ctx, at.View)
+	if err == nil && 0 < earliest && earliest < id {
+		err = errs.New(errs.Corrupt, "%s is missing", meta.SnapshotPath(id))
+	}
+	return nil, err
+}
