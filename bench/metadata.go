@@ -170,7 +170,7 @@ func (m *metadataBench) measurePlans(ctx context.Context) error {
 			return err
 		}
 	}
-	printSection("Plans, with no engine's manifest cache; the files are in the system's page cache")
+	printSection("Plans, with Tarn's cache empty and Java's off; the files are in the system's page cache")
 	printTime("tarn, one partition", one.Seconds, "")
 	printTime("tarn", full.Seconds, fmt.Sprint(full.Files, " files"))
 	printAtMost("one partition's share", 100*middle(one.Seconds)/middle(full.Seconds), 2, "%")
