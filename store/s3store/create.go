@@ -108,6 +108,7 @@ func (b *bucket) writable(ctx context.Context, key string) error {
 		if err != nil {
 			return b.failure(ctx, opWrite, key, err)
 		}
+		b.reached.Store(true)
 		if b.probed = true; !honoured {
 			b.refusal = errs.New(errs.Unsupported,
 				"the server of %s does not honour If-None-Match, so commits could overwrite each other; Tarn only reads from it", b.url(b.prefix))
