@@ -103,7 +103,7 @@ func refuseStoredDeletions(ctx context.Context, v *gate.View, s *meta.Snapshot) 
 		}
 		if deletions := e.File.DeleteRows; !deletions.Valid || deletions.Value > 0 {
 			return errs.New(errs.Invalid,
-				"option ignore-delete cannot be switched on while %s may hold deletions, as their rows would come back; overwrite the table with its own rows first", e.File.Name)
+				"option ignore-delete cannot be switched on while %s may hold deletions, as their rows would come back; compact the table fully first", e.File.Name)
 		}
 	}
 	return nil

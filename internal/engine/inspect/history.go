@@ -73,7 +73,7 @@ func History(ctx context.Context, at State, within TimeRange, files []string) (L
 				err = emit(events[i])
 			}
 			if err != nil {
-				return err
+				return at.orExpired(ctx, s, err)
 			}
 		}
 		return nil

@@ -2,10 +2,12 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
@@ -80,7 +82,9 @@ func (at State) firstListings(ctx context.Context, base []manifest.Meta) (map[st
 			return first, err
 		}
 		previousBase, previousDelta, err := plan.Manifests(ctx, at.View, previous)
-		if err != nil {
+		if errors.Is(at.orExpired(ctx, previous, err), errs.NotFound) {
+			return first, nil
+		} else if err != nil {
 			return nil, err
 		}
 		inBase, inDelta := nameSet(previousBase), nameSet(previousDelta)

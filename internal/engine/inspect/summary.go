@@ -2,11 +2,13 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
@@ -90,39 +92,43 @@ func (s *summary) currentManifests(ctx context.Context) ([]manifest.Meta, error)
 	}
 	inherited, err := plan.BaseManifests(ctx, s.View, s.timeline[0])
 	older := nameSet(inherited)
-	return slices.DeleteFunc(current, func(m manifest.Meta) bool { return older[m.Name] }), err
+	return slices.DeleteFunc(current, func(m manifest.Meta) bool { return older[m.Name] }), s.orExpired(ctx, s.timeline[0], err)
 }
 
-// traceDeltas fills deltas and carried.
+// traceDeltas fills deltas and carried. Without a range, expiry only leaves files undated.
 func (s *summary) traceDeltas(ctx context.Context, current map[string]bool) error {
 	for _, snapshot := range s.timeline {
-		request, inRange := s.request, s.within.has(snapshot)
-		request.Snapshot = snapshot
-		delta, err := plan.DeltaManifests(ctx, s.View, request)
-		if err != nil {
-			return err
-		}
-		var merged []manifest.Meta
-		for _, m := range delta {
-			if current[m.Name] {
-				s.deltas[m.Name] = snapshot
-			} else if inRange && m.Added > 0 || m.Deleted > 0 && len(s.carried) > 0 {
-				merged = append(merged, m)
-			}
-		}
-		err = plan.ReadManifests(ctx, s.View, merged, withoutStats, func(_ int, e *manifest.Entry) error {
-			if e.Kind == manifest.Add && inRange {
-				s.carried[s.identify(e)] = snapshot
-			} else {
-				delete(s.carried, s.identify(e)) // it may come back, and then dates from that
-			}
-			return nil
-		})
-		if err != nil {
+		err := s.orExpired(ctx, snapshot, s.traceDelta(ctx, snapshot, current))
+		if err != nil && (!s.within.unbounded() || !errors.Is(err, errs.NotFound)) {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *summary) traceDelta(ctx context.Context, snapshot *meta.Snapshot, current map[string]bool) error {
+	request, inRange := s.request, s.within.has(snapshot)
+	request.Snapshot = snapshot
+	delta, err := plan.DeltaManifests(ctx, s.View, request)
+	if err != nil {
+		return err
+	}
+	var merged []manifest.Meta
+	for _, m := range delta {
+		if current[m.Name] {
+			s.deltas[m.Name] = snapshot
+		} else if inRange && m.Added > 0 || m.Deleted > 0 && len(s.carried) > 0 {
+			merged = append(merged, m)
+		}
+	}
+	return plan.ReadManifests(ctx, s.View, merged, withoutStats, func(_ int, e *manifest.Entry) error {
+		if e.Kind == manifest.Add && inRange {
+			s.carried[s.identify(e)] = snapshot
+		} else {
+			delete(s.carried, s.identify(e)) // it may come back, and then dates from that
+		}
+		return nil
+	})
 }
 
 var withoutStats = manifest.DecodeOptions{SkipKeyStats: true, SkipValueStats: true}

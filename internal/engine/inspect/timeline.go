@@ -2,6 +2,8 @@ package inspect
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -70,4 +72,15 @@ func (at State) previous(ctx context.Context, id int64) (*meta.Snapshot, error) 
 		err = errs.New(errs.Corrupt, "%s is missing", meta.SnapshotPath(id))
 	}
 	return nil, err
+}
+
+// orExpired tells a file of s that is missing because s has just expired, which is errs.NotFound,
+// from one that is lost.
+func (at State) orExpired(ctx context.Context, s *meta.Snapshot, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		if still, findErr := meta.FindSnapshot(ctx, at.View, s.ID); still == nil && findErr == nil {
+			return errs.New(errs.NotFound, "snapshot %d expired while it was being read", s.ID)
+		}
+	}
+	return err
 }

@@ -31,6 +31,22 @@ first load's largest partition has at most 1 GiB per bucket. A commit that loses
 without limit, waiting 2 to 250 ms, unless the ~commit.*~ options say otherwise.
 
 This page is generated: run ~go test ./internal/paimon/options -update~.
+
+## Changing options
+
+~tarn alter~ and ~Table.Alter~ set and unset options. Here and for a new table,
+~sequence.generation.mode~ is another name for ~write.sequence-number-init-mode~, which is stored.
+
+~type~, ~path~ and ~tarn.*-feature-flags~ never change. Once a table has a snapshot:
+
+- These are fixed, as in Java: FIXED.
+- So are a partitioned table's ~partition.default-name~ and ~partition.legacy-name~, which name its directories.
+- ~bucket~ can take [another count](cli.md#alter), but cannot be unset or go to or from -1.
+- ~ignore-delete~ and ~ignore-update-before~ cannot be switched off. ~ignore-delete~ cannot be
+  switched on while files hold deletions, whose rows would come back.
+
+As in Java, a table's first commit and a change to a fixed option do not exclude each other, so do
+not run them at the same time.
 `
 
 func code(words []string) string { return "`" + strings.Join(words, "`, `") + "`" }
@@ -69,7 +85,7 @@ func manual() string {
 		}
 	}
 	const header = "\n\n| Options | About | Reading | Writing |\n|---|---|---|---|\n"
-	return strings.ReplaceAll(manualHead, "~", "`") +
+	return strings.NewReplacer("~", "`", "FIXED", code(fixed)).Replace(manualHead) +
 		"\n## Honoured" + header + honouredRows + "\n## Refused" + header + refusedRows + "\n## Harmless\n" + harmlessLists
 }
 
