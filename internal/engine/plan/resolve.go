@@ -53,9 +53,12 @@ func (at At) schemaID(ctx context.Context, v *gate.View, s *meta.Snapshot) (int6
 	if at.Snapshot != 0 || at.Tag != "" || !at.Time.IsZero() {
 		return s.SchemaID, nil
 	}
-	latest, err := meta.LatestSchema(ctx, v)
+	ids, err := meta.SchemaIDs(ctx, v)
 	if err != nil {
 		return 0, err
 	}
-	return latest.ID, nil
+	if len(ids) == 0 {
+		return 0, errs.New(errs.NotFound, "the table was dropped")
+	}
+	return ids[len(ids)-1], nil
 }
