@@ -28,11 +28,11 @@ type Options struct {
 
 // Catalog is the tables of one warehouse. It holds no open file and needs no closing.
 //
-// A table's name is "namespace.table", or "table" for one in the namespace "default".
+// A table's name is "namespace.table", or "table" for one in the namespace "default". Namespaces
+// nest: "a.b.table" lies in "a.b", and that in "a". Each change to a catalog is atomic.
 type Catalog struct {
-	warehouse *gate.Warehouse
-	names     *catalog.Catalog
-	options   Options
+	names   *catalog.Catalog
+	options Options
 }
 
 // Open returns the catalog of the warehouse in s, which may be empty. It writes nothing.
@@ -48,8 +48,9 @@ func Open(ctx context.Context, s store.Store, opts *Options) (*Catalog, error) {
 	}
 	o.Memory = cmp.Or(o.Memory, defaultMemory)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	warehouse := gate.New(s)
-	return &Catalog{warehouse: warehouse, names: catalog.New(warehouse), options: o}, nil
+	names := catalog.New(gate.New(s))
+	names.Logger = o.Logger
+	return &Catalog{names: names, options: o}, nil
 }
 
 func orZero[T any](options *T) (value T) {
@@ -61,47 +62,53 @@ func orZero[T any](options *T) (value T) {
 
 // Table finds a table, or fails with [ErrNotFound].
 func (c *Catalog) Table(ctx context.Context, name string) (*Table, error) {
-	name, location, err := c.names.Locate(ctx, name)
+	found, err := c.names.Table(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return &Table{catalog: c, name: name, location: location}, nil
+	return c.handle(found), nil
+}
+
+func (c *Catalog) handle(t *catalog.Table) *Table {
+	return &Table{catalog: c, name: t.Name, location: t.Location, entry: t}
 }
 
 // Create makes an empty table, and its namespace if that is missing. If the name is taken it fails
 // with [ErrExists].
 func (c *Catalog) Create(ctx context.Context, name string, def Definition) (*Table, error) {
-	table, staged, err := c.stage(ctx, name, def)
+	spec, err := c.spec(ctx, def)
 	if err != nil {
 		return nil, err
 	}
-	if err := staged.Publish(ctx); err != nil {
+	made, err := c.names.Create(ctx, name, spec)
+	if err != nil {
 		return nil, err
 	}
-	return table, nil
+	return c.handle(made), nil
 }
 
 // CreateOnCommit returns a writer for a table that appears only when the writer commits, so a first
 // load that fails leaves no empty table. If the name is taken, now or by then, the error is
 // [ErrExists].
 func (c *Catalog) CreateOnCommit(ctx context.Context, name string, def Definition, opts *WriteOptions) (*Writer, error) {
-	table, staged, err := c.stage(ctx, name, def)
+	spec, err := c.spec(ctx, def)
 	if err != nil {
 		return nil, err
 	}
-	return table.newWriter(staged.Permit, orZero(opts), true)
-}
-
-func (c *Catalog) stage(ctx context.Context, name string, def Definition) (*Table, *catalog.Staged, error) {
-	spec, err := def.spec()
-	if err != nil {
-		return nil, nil, err
-	}
 	staged, err := c.names.Stage(ctx, name, spec)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return &Table{catalog: c, name: staged.Name, location: staged.Permit.Location}, staged, nil
+	return c.handle(staged.Table).newWriter(staged.Permit, orZero(opts), true)
+}
+
+// spec blames a definition only if the catalog's flags allow a new table: it may be right for a later Tarn.
+func (c *Catalog) spec(ctx context.Context, def Definition) (catalog.Spec, error) {
+	spec, err := def.spec()
+	if err != nil {
+		err = cmp.Or(c.names.CheckWritable(ctx), err)
+	}
+	return spec, err
 }
 
 // Entry is a namespace or a table.
@@ -109,6 +116,7 @@ type Entry struct {
 	Name     string // in full
 	IsTable  bool
 	Location string // the directory, from the warehouse's root
+	Declared bool   // the table is only declared: see [Catalog.Declare]
 }
 
 // List returns what lies directly inside a namespace, sorted by name. The namespace "" is the root,

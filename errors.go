@@ -19,11 +19,18 @@ var (
 	// ErrExists is a name that is taken.
 	ErrExists = errs.Exists
 
+	// ErrNotEmpty is a namespace that cannot be dropped, as it holds a table or another namespace.
+	ErrNotEmpty = errs.NotEmpty
+
 	// ErrConflict is a commit that another writer made impossible. Nothing was committed.
 	ErrConflict = errs.Conflict
 
 	// ErrUnsupported is a table that uses a feature which Tarn lacks. The message names it.
 	ErrUnsupported = errs.Unsupported
+
+	// ErrIncompatible is a catalog or a table with a feature flag that only a later Tarn knows. It
+	// also matches ErrUnsupported.
+	ErrIncompatible = errs.Incompatible
 
 	// ErrOutcomeUnknown is a commit that may have landed or not. Nothing was deleted. Look at the
 	// table before writing the rows again.

@@ -23,6 +23,9 @@ func (w *Writer) Prepare(ctx context.Context) (prepared Prepared, err error) {
 		return nil, invalid("a writer cannot prepare rows for a table that does not exist yet; create it first")
 	}
 	err = w.do(ctx, func() error {
+		if _, err := w.permit.Recheck(ctx); err != nil {
+			return err
+		}
 		changes, err := w.engine.Prepare(ctx)
 		if err != nil {
 			return err

@@ -5,15 +5,18 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tarnlake/tarn/internal/catalog"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
-// Table is a handle to a table. It remembers only where the table is: each call sees the schema
-// and the snapshots as they are then, whoever changed them.
+// Table is a handle to a table. Each call sees the schema and the snapshots as they are then, whoever
+// changed them. The handle follows the table through a rename. Once the table is dropped or
+// deregistered, calls fail with [ErrNotFound], even if another has taken its name.
 type Table struct {
 	catalog        *Catalog
 	name, location string
+	entry          *catalog.Table
 }
 
 // Name returns the table's name, with its namespace.
@@ -24,7 +27,7 @@ func (t *Table) Location() string { return t.location }
 
 // Definition returns the table's current definition, even if Tarn cannot read its rows.
 func (t *Table) Definition(ctx context.Context) (Definition, error) {
-	schema, err := meta.LatestSchema(ctx, t.catalog.warehouse.Sub(t.location))
+	schema, err := t.entry.Schema(ctx)
 	if err != nil {
 		return Definition{}, t.named(err)
 	}
@@ -32,12 +35,12 @@ func (t *Table) Definition(ctx context.Context) (Definition, error) {
 }
 
 func (t *Table) view(ctx context.Context) (*gate.View, error) {
-	v, err := t.catalog.warehouse.View(ctx, t.location)
+	v, err := t.entry.View(ctx)
 	return v, t.named(err)
 }
 
 func (t *Table) permit(ctx context.Context) (*gate.Permit, error) {
-	p, err := t.catalog.warehouse.Permit(ctx, t.location)
+	p, err := t.entry.Permit(ctx)
 	return p, t.named(err)
 }
 

@@ -117,7 +117,15 @@ func (w *Writer) Write(ctx context.Context, batch arrow.RecordBatch) error {
 // top. After any error but [ErrOutcomeUnknown], none of the rows are in the table.
 func (w *Writer) Commit(ctx context.Context, opts *CommitOptions) (snapshot Snapshot, err error) {
 	err = w.do(ctx, func() error {
+		if w.creates.Load() {
+			if err := w.table.catalog.names.CheckWritable(ctx); err != nil {
+				return err
+			}
+		}
 		changes, err := w.engine.Prepare(ctx)
+		if err == nil && len(changes.Added) == 0 && !w.creates.Load() {
+			_, err = w.permit.Recheck(ctx) // as a commit would have
+		}
 		if err != nil {
 			return err
 		}

@@ -1,130 +1,115 @@
-// Package catalog finds tables by name and makes new ones. A namespace is a directory whose name
-// ends in .db, and a table is a directory inside it that holds a schema, as in Java's file-system
-// catalog.
+// Package catalog names the tables of a warehouse.
+//
+// Its rows are in __manifest, a Paimon table, and each change is one commit there. A directory that
+// Java's file-system catalog would take for a namespace or a table is one here too, unless a row
+// says otherwise. Directories never move: a name points at one.
 package catalog
 
 import (
 	"context"
-	"slices"
-	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
-	"github.com/tarnlake/tarn/internal/paimon/meta"
-	"github.com/tarnlake/tarn/internal/suggest"
+	"github.com/tarnlake/tarn/internal/paimon/options"
 )
 
+const (
+	mostTries = 500
+	// parallelLooks is how many directories are examined at once. Each is a round trip to an object store.
+	parallelLooks = 16
+)
+
+// errOvertaken ends a try that another change to the catalog has made worthless.
+var errOvertaken = errors.New("the catalog changed")
+
 // Catalog is the tables of one warehouse. It is safe for goroutines.
-type Catalog struct{ warehouse *gate.Warehouse }
+type Catalog struct {
+	// Logger is told of work that was left undone after a change had been committed.
+	Logger *slog.Logger
+
+	warehouse *gate.Warehouse
+	last      atomic.Pointer[version]
+	folds     atomic.Pointer[bool] // whether the store ignores case, once that is known
+}
 
 // New returns the catalog of a warehouse.
-func New(w *gate.Warehouse) *Catalog { return &Catalog{warehouse: w} }
-
-// Entry is a namespace or a table.
-type Entry struct {
-	Name     string // in full
-	IsTable  bool
-	Location string // from the warehouse's root
+func New(w *gate.Warehouse) *Catalog {
+	return &Catalog{warehouse: w, Logger: slog.New(slog.DiscardHandler)}
 }
 
-// Locate returns a table's full name and directory, or errs.NotFound.
-func (c *Catalog) Locate(ctx context.Context, name string) (fullName, location string, err error) {
-	t, err := parseTable(name)
-	if err != nil {
-		return "", "", err
+// Flags returns the catalog's feature flags, and those that this build knows.
+func (c *Catalog) Flags(ctx context.Context) (set, known gate.Masks, err error) {
+	flags := c.warehouse.CatalogFlags()
+	v, err := c.current(ctx, options.Read)
+	if err == nil {
+		set, err = flags.Parse(v.properties)
 	}
-	switch found, err := c.exists(ctx, t); {
-	case err != nil:
-		return "", "", err
-	case !found:
-		return "", "", errs.New(errs.NotFound, "table %s does not exist%s", t, c.hint(ctx, t))
-	}
-	return t.String(), t.location(), nil
+	return set, flags.Known, err
 }
 
-func (c *Catalog) exists(ctx context.Context, t tableName) (bool, error) {
-	ids, err := meta.SchemaIDs(ctx, c.warehouse.Sub(t.location()))
-	return len(ids) > 0, err
+// CheckWritable returns errs.Incompatible if the catalog's flags forbid changing it.
+func (c *Catalog) CheckWritable(ctx context.Context) error {
+	_, err := c.current(ctx, options.Write)
+	return err
 }
 
-// hint suggests a table of that name in another namespace, or else one of a similar name in the
-// same. It is a courtesy, so a listing that fails gives none.
-func (c *Catalog) hint(ctx context.Context, missing tableName) string {
-	const mostNamespaces = 32
-	namespaces, _ := c.directories(ctx, ".", namespaceSuffix)
-	for _, namespace := range namespaces[:min(len(namespaces), mostNamespaces)] {
-		other := tableName{namespace, missing.table}
-		if found, _ := c.exists(ctx, other); found && other != missing {
-			return "; there is a table " + other.String()
-		}
-	}
-	tables, _ := c.directories(ctx, missing.namespace+namespaceSuffix, "")
-	hint := suggest.Hint(missing.table, slices.DeleteFunc(tables, func(name string) bool { return name == missing.table }))
-	if missing.namespace == defaultNamespace {
-		return hint
-	}
-	return strings.Replace(hint, `"`, `"`+missing.namespace+".", 1)
+// read answers a question as of one moment.
+func (c *Catalog) read(ctx context.Context, ask func(*txn) error) error {
+	return c.transact(ctx, options.Read, ask)
 }
 
-// List returns the namespaces of the warehouse if namespace is "", or else the tables in that
-// namespace, sorted by name.
-func (c *Catalog) List(ctx context.Context, namespace string) ([]Entry, error) {
-	if namespace != "" {
-		return c.listTables(ctx, namespace)
-	}
-	names, err := c.directories(ctx, ".", namespaceSuffix)
-	var entries []Entry
-	for _, name := range names {
-		entries = append(entries, Entry{Name: name, Location: name + namespaceSuffix})
-	}
-	return entries, err
+// change is the path that every change takes. It checks the flags, lets decide read one version of
+// the catalog and note its edits, and commits them only on top of that version. Otherwise it starts
+// over, so decide must have no other effect.
+func (c *Catalog) change(ctx context.Context, decide func(*txn) error) error {
+	return c.transact(ctx, options.Write, decide)
 }
 
-func (c *Catalog) listTables(ctx context.Context, namespace string) ([]Entry, error) {
-	if err := checkNamespace(namespace); err != nil {
-		return nil, err
-	}
-	names, err := c.directories(ctx, namespace+namespaceSuffix, "")
-	if err != nil {
-		return nil, err
-	}
-	if len(names) == 0 && namespace != defaultNamespace {
-		known, err := c.directories(ctx, ".", namespaceSuffix)
-		if err == nil && !slices.Contains(known, namespace) {
-			err = errs.New(errs.NotFound, "namespace %s does not exist%s", namespace, suggest.Hint(namespace, known))
-		}
-		return nil, err
-	}
-	entries := make([]Entry, len(names))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16) // each look is a round trip to an object store
-	for i, name := range names {
-		group.Go(func() error {
-			t := tableName{namespace, name}
-			found, err := c.exists(ctx, t)
-			entries[i] = Entry{Name: t.String(), IsTable: found, Location: t.location()}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(entries, func(e Entry) bool { return !e.IsTable }), nil
-}
-
-// directories lists, sorted and without the suffix, the directories in dir that a name can reach.
-func (c *Catalog) directories(ctx context.Context, dir, suffix string) ([]string, error) {
-	var names []string
-	for info, err := range c.warehouse.Reader().List(ctx, dir) {
+func (c *Catalog) transact(ctx context.Context, access options.Access, decide func(*txn) error) error {
+	for try := range mostTries {
+		v, err := c.current(ctx, access)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if name, ok := strings.CutSuffix(info.Name, suffix); ok && info.IsDir && flaw(name) == "" {
-			names = append(names, name)
+		tx := &txn{catalog: c, version: v, try: try, lastBirth: lastBirthIn(v.properties)}
+		if access == options.Write {
+			err = tx.loadAll(ctx)
+		}
+		if err == nil {
+			err = decide(tx)
+		}
+		switch {
+		case err == nil && len(tx.edits) > 0:
+			err = c.commit(ctx, tx)
+		case tx.settled && err == nil, errors.Is(err, errs.Invalid):
+		default:
+			// What was seen in directories fits the rows only if these stood still meanwhile.
+			if now, nowErr := c.current(ctx, access); nowErr != nil {
+				return nowErr
+			} else if !now.snapshot.Same(v.snapshot) {
+				err = errOvertaken
+			}
+		}
+		if !errors.Is(err, errOvertaken) {
+			return err
+		}
+		if access == options.Write {
+			select {
+			case <-ctx.Done():
+			case <-time.After(rand.N(time.Millisecond << min(try+2, 9))):
+			}
 		}
 	}
-	slices.Sort(names)
-	return names, nil
+	return errs.New(errs.Conflict, "other changes to the catalog came first %d times", mostTries)
+}
+
+func (c *Catalog) warn(message string, err error) {
+	if err != nil {
+		c.Logger.Warn(message, "error", err)
+	}
 }

@@ -19,6 +19,8 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+func errorOf[T any](_ T, err error) error { return err }
+
 func wantError(t *testing.T, err, kind error, text string) {
 	t.Helper()
 	if !errors.Is(err, kind) || !strings.Contains(err.Error(), text) {
@@ -39,9 +41,7 @@ func TestFindsTablesAsJavaDoes(t *testing.T) {
 	ctx, s := t.Context(), store.Memory()
 	c := New(gate.New(s))
 	for _, name := range []string{"shop.users", "shop.orders", "plain", "büro.a b"} {
-		if err := must(c.Stage(ctx, name, newSpec("a INT", "", ""))).Publish(ctx); err != nil {
-			t.Fatal(err)
-		}
+		must(c.Create(ctx, name, newSpec("a INT", "", "")))
 	}
 	must(c.Stage(ctx, "shop.unpublished", newSpec("a INT", "", "")))
 	for _, stray := range []string{"file.db", "notes/x", "shop.db/file", "shop.db/half/bucket-0/f"} {
@@ -50,15 +50,15 @@ func TestFindsTablesAsJavaDoes(t *testing.T) {
 		}
 	}
 	for namespace, want := range map[string][]Entry{
-		"":     {{"büro", false, "büro.db"}, {"default", false, "default.db"}, {"shop", false, "shop.db"}},
-		"shop": {{"shop.orders", true, "shop.db/orders"}, {"shop.users", true, "shop.db/users"}},
+		"":     {{"büro", false, "büro.db", false}, {"default", false, "default.db", false}, {"shop", false, "shop.db", false}},
+		"shop": {{"shop.orders", true, "shop.db/orders", false}, {"shop.users", true, "shop.db/users", false}},
 	} {
 		if got := must(c.List(ctx, namespace)); !slices.Equal(got, want) {
 			t.Errorf("in %q: got %v, want %v", namespace, got, want)
 		}
 	}
-	if name, location, err := c.Locate(ctx, "plain"); name != "default.plain" || location != "default.db/plain" {
-		t.Errorf("got %q, %q, %v", name, location, err)
+	if got := must(c.Table(ctx, "plain")); got.Name != "default.plain" || got.Location != "default.db/plain" {
+		t.Errorf("got %+v", got)
 	}
 	for name, want := range map[string]string{
 		"shop.order": `table shop.order does not exist; did you mean "shop.orders"?`,
@@ -66,7 +66,7 @@ func TestFindsTablesAsJavaDoes(t *testing.T) {
 		"orders":     "there is a table shop.orders",
 		"shop.half":  "table shop.half does not exist",
 	} {
-		_, _, err := c.Locate(ctx, name)
+		_, err := c.Table(ctx, name)
 		wantError(t, err, errs.NotFound, want)
 	}
 	_, err := c.List(ctx, "shpo")
@@ -81,15 +81,20 @@ func TestNamesStayInsideTheWarehouse(t *testing.T) {
 		".", "..", "../t", "a/b", "/t", `a\b`, "c:t", "a..b", ".t", "t.", "t$files", " t", "a\x00", "a\nb", "\xff", "__manifest", "sys.t",
 		strings.Repeat("x", 253),
 	} {
-		_, _, locateErr := c.Locate(ctx, name)
+		_, locateErr := c.Table(ctx, name)
 		_, stageErr := c.Stage(ctx, name, newSpec("a INT", "", ""))
 		_, listErr := c.List(ctx, name)
-		for _, err := range []error{locateErr, stageErr, listErr} {
+		for _, err := range []error{
+			locateErr, stageErr, listErr, errorOf(c.Declare(ctx, name)), errorOf(c.Drop(ctx, name, false)), errorOf(c.Deregister(ctx, name)),
+			c.Rename(ctx, name, "t"), c.Rename(ctx, "t", name), c.Register(ctx, name, "dir"), c.CreateNamespace(ctx, name, nil),
+			c.DropNamespace(ctx, name), c.AlterNamespace(ctx, name, nil, nil), errorOf(c.Properties(ctx, name)),
+		} {
 			wantError(t, err, errs.Invalid, " name ")
 		}
 	}
-	_, err := c.Stage(ctx, "a.b.t", newSpec("a INT", "", ""))
-	wantError(t, err, errs.Unsupported, "nested namespaces")
+	for _, location := range []string{"", ".", "..", "../t", "a/../../t", "/t", "s3://b/t", `a\t`, "a//t", "a\n", "__manifest", "__MANIFEST/x", "shop.db"} {
+		wantError(t, c.Register(ctx, "t", location), errs.Invalid, "location ")
+	}
 }
 
 func TestNewSchema(t *testing.T) {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"io/fs"
 	"slices"
 	"strings"
 	"unicode"
@@ -40,8 +41,33 @@ func checkNamespace(name string) error {
 		return err
 	case parts[0] == systemNamespace:
 		return errs.New(errs.Invalid, "namespace name %q is reserved", systemNamespace)
-	case len(parts) > 1:
-		return errs.New(errs.Unsupported, "nested namespaces, such as %q, are not supported", name)
+	case len(name) > longestPart:
+		return errs.New(errs.Invalid, "namespace name %q is too long for a directory", name)
+	}
+	return nil
+}
+
+// parentOf returns the namespace that holds a table or a namespace: "" for the root.
+func parentOf(name string) string { return name[:max(strings.LastIndexByte(name, '.'), 0)] }
+
+// naturalName returns the name that Java gives the table in a directory, or "" if it finds none there.
+func naturalName(location string) string {
+	dir, table, _ := strings.Cut(location, "/")
+	namespace, ok := strings.CutSuffix(dir, namespaceSuffix)
+	if !ok || flaw(table) != "" {
+		return ""
+	}
+	return namespace + "." + table
+}
+
+// checkLocation refuses a path that cannot be a table's directory.
+func checkLocation(location string) error {
+	first, _, deeper := strings.Cut(strings.ToLower(location), "/")
+	switch odd := func(r rune) bool { return r == '\\' || r == ':' || unicode.IsControl(r) }; {
+	case location == "." || !fs.ValidPath(location) || strings.ContainsFunc(location, odd):
+		return errs.New(errs.Invalid, "location %q is not a path from the warehouse's root, such as db.db/table", location)
+	case first == manifestDir || !deeper && strings.HasSuffix(first, namespaceSuffix):
+		return errs.New(errs.Invalid, "location %q belongs to the catalog or to a namespace", location)
 	}
 	return nil
 }

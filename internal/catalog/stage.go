@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/tarnlake/tarn/internal/errs"
-	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -35,42 +33,6 @@ type Spec struct {
 	Options          map[string]string
 	Comment          string
 	ExpectedBytes    int64 // of the largest partition
-}
-
-// Staged is a table that has passed every check but does not exist yet.
-type Staged struct {
-	Name   string
-	Permit *gate.Permit
-}
-
-// Stage checks a new table and writes nothing. If the name is taken it fails with errs.Exists.
-func (c *Catalog) Stage(ctx context.Context, name string, spec Spec) (*Staged, error) {
-	t, err := parseTable(name)
-	if err != nil {
-		return nil, err
-	}
-	schema, err := spec.schema(time.Now())
-	if err != nil {
-		return nil, err
-	}
-	permit, err := c.warehouse.PermitNew(ctx, t.location(), schema)
-	if err != nil {
-		return nil, nameTaken(err, t.String())
-	}
-	return &Staged{Name: t.String(), Permit: permit}, nil
-}
-
-// Publish makes the table appear, unless it has already. It fails with errs.Exists if another
-// creator came first.
-func (s *Staged) Publish(ctx context.Context) error {
-	return nameTaken(s.Permit.Establish(ctx), s.Name)
-}
-
-func nameTaken(err error, name string) error {
-	if errors.Is(err, errs.Exists) {
-		return errs.New(errs.Exists, "table %s already exists", name)
-	}
-	return err
 }
 
 func (spec Spec) schema(now time.Time) (*meta.Schema, error) {

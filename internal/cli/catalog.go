@@ -88,7 +88,9 @@ func (a *app) printEntries(ctx context.Context, entries []tarn.Entry) error {
 	b := array.NewRecordBuilder(memory.DefaultAllocator, types.ArrowSchema(fields))
 	for _, e := range entries {
 		kind := "namespace"
-		if e.IsTable {
+		if e.Declared {
+			kind = "declared"
+		} else if e.IsTable {
 			kind = "table"
 		}
 		for i, value := range []string{e.Name, kind, e.Location} {

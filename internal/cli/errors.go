@@ -26,6 +26,7 @@ var exitCodes = []struct {
 	{tarn.ErrInvalid, 2},
 	{tarn.ErrNotFound, 3},
 	{tarn.ErrExists, 3},
+	{tarn.ErrNotEmpty, 3},
 }
 
 func exitCode(err error) int {

@@ -16,6 +16,8 @@ var (
 	Unsupported    = errors.New("unsupported feature")
 	OutcomeUnknown = errors.New("commit outcome unknown")
 	Corrupt        = errors.New("damaged table")
+	NotEmpty       = errors.New("not empty")
+	Incompatible   = fmt.Errorf("%w: unknown feature flag", Unsupported)
 )
 
 // New returns an error of the given kind. Its text is the formatted message alone, and %w works.

@@ -20,12 +20,34 @@ const cacheBytes = 32 << 20
 
 // Warehouse is a store of tables. It is safe for goroutines.
 type Warehouse struct {
-	store store.Store
-	cache *cache.Cache
+	store  store.Store
+	cache  *cache.Cache
+	build  Build
+	latest func(context.Context) (*meta.Schema, error) // see Through
 }
 
 // New puts a store behind the gate.
-func New(s store.Store) *Warehouse { return &Warehouse{store: s, cache: cache.New(cacheBytes)} }
+func New(s store.Store) *Warehouse { return NewFor(thisBuild, s) }
+
+// NewFor is New for a program that knows other feature flags.
+func NewFor(b Build, s store.Store) *Warehouse {
+	return &Warehouse{store: s, cache: cache.New(cacheBytes), build: b}
+}
+
+// Through returns the warehouse for opening one table, whose latest schema it gets from latest on
+// every open and every later check. That gives a catalog its say in all that the gate lets through.
+func (w *Warehouse) Through(latest func(context.Context) (*meta.Schema, error)) *Warehouse {
+	guarded := *w
+	guarded.latest = latest
+	return &guarded
+}
+
+func (w *Warehouse) latestSchema(ctx context.Context, location string) (*meta.Schema, error) {
+	if w.latest != nil {
+		return w.latest(ctx)
+	}
+	return meta.LatestSchema(ctx, w.Sub(location))
+}
 
 // Reader returns the whole warehouse, read-only.
 func (w *Warehouse) Reader() store.Reader { return w.Sub(".") }
@@ -54,7 +76,7 @@ func (w *Warehouse) open(ctx context.Context, location string, access options.Ac
 	if err := checkLocation(location); err != nil {
 		return nil, err
 	}
-	schema, err := meta.LatestSchema(ctx, w.Sub(location))
+	schema, err := w.latestSchema(ctx, location)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +84,9 @@ func (w *Warehouse) open(ctx context.Context, location string, access options.Ac
 }
 
 func (w *Warehouse) admit(location string, schema *meta.Schema, access options.Access) (*View, error) {
+	if err := w.TableFlags().Check(schema.Options, access); err != nil {
+		return nil, err
+	}
 	o, err := check(schema, access)
 	if err != nil {
 		return nil, err

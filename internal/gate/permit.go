@@ -26,6 +26,7 @@ type Permit struct {
 	warehouse *Warehouse
 
 	establishing sync.Mutex
+	establish    func(context.Context) error // see EstablishBy
 
 	mu      sync.Mutex
 	owned   map[string]struct{} // files it created and has not given up
@@ -92,6 +93,23 @@ func (p *Permit) Establish(ctx context.Context) error {
 	if !p.pending { // written only under both locks
 		return nil
 	}
+	establish := p.establish
+	if establish == nil {
+		establish = p.storeSchema
+	}
+	if err := establish(ctx); err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pending, p.floor = false, p.Location
+	return nil
+}
+
+// EstablishBy has Establish call establish, in place of just storing the schema.
+func (p *Permit) EstablishBy(establish func(context.Context) error) { p.establish = establish }
+
+func (p *Permit) storeSchema(ctx context.Context) error {
 	data, err := p.Schema.Encode()
 	if err != nil {
 		return err
@@ -114,9 +132,6 @@ func (p *Permit) Establish(ctx context.Context) error {
 			return errTaken(p.Location)
 		}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.pending, p.floor = false, p.Location
 	return nil
 }
 
@@ -227,6 +242,13 @@ func (p *Permit) Owns(name string) bool {
 	defer p.mu.Unlock()
 	_, ok := p.owned[name]
 	return ok
+}
+
+// Owned returns the files that the permit created and can still discard.
+func (p *Permit) Owned() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Keys(p.owned))
 }
 
 // Keep puts files beyond the reach of Discard, once a snapshot or another process may refer to them.

@@ -1,0 +1,154 @@
+package catalog
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/options"
+)
+
+// holdTime is how long a hold keeps its directory from others, should its process never come back.
+const holdTime = time.Hour
+
+// hold is a process's mark in the row of a directory, taken before it writes a first schema there
+// or deletes a dropped table. While any hold stands the directory goes to no other table, so a
+// process that stalls and wakes can harm none.
+type hold struct {
+	catalog         *Catalog
+	location, token string
+}
+
+func (c *Catalog) newHold(location string) hold { return hold{c, location, rand.Text()} }
+
+func (s state) liveHolds() map[string]int64 {
+	live := map[string]int64{}
+	for token, since := range s.Holds {
+		if time.Since(time.UnixMilli(since)) < holdTime {
+			live[token] = since
+		}
+	}
+	return live
+}
+
+func (s state) unfinished() bool { return s.Dropped != "" || s.Schema != "" }
+
+// abandoned reports whether the directory has a dropped table that nobody is deleting.
+func (s state) abandoned() bool { return s.Dropped != "" && len(s.liveHolds()) == 0 }
+
+func (h hold) take(s state) state {
+	s.Holds = s.liveHolds()
+	s.Holds[h.token] = time.Now().UnixMilli()
+	return s
+}
+
+// resume does what a create or a drop left undone in a directory. It is safe while that still runs.
+func (c *Catalog) resume(ctx context.Context, location string) error {
+	h := c.newHold(location)
+	var d row
+	err := c.change(ctx, func(tx *txn) error {
+		if d = tx.get(directoryRow, location); d.unfinished() {
+			tx.putDirectory(location, h.take(d.state))
+		}
+		return nil
+	})
+	if err != nil || !d.unfinished() {
+		return err
+	}
+	return h.finish(ctx, d.Schema)
+}
+
+var (
+	errUnswept = errors.New("the dropped table's files come first")
+	errMovedOn = errors.New("another engine has made a table in the directory")
+)
+
+// sweep is how far the holder has come in deleting a dropped table.
+type sweep uint8
+
+const (
+	notSwept sweep = iota
+	partlySwept
+	swept
+)
+
+// finish stores the first schema if given one, deletes the table if it is dropped, and lets go.
+func (h hold) finish(ctx context.Context, schema string) error {
+	site, err := h.catalog.warehouse.Site(h.location, h.check)
+	if err != nil {
+		return err
+	}
+	var taken error
+	if schema != "" {
+		switch err := site.Found(ctx, []byte(schema)); {
+		case errors.Is(err, errs.Exists):
+			taken = err
+		case err != nil && !errors.Is(err, errMovedOn):
+			return err // the file may yet appear, so the hold stays
+		}
+		if err := h.release(ctx, notSwept); !errors.Is(err, errUnswept) {
+			return errors.Join(taken, err)
+		}
+	}
+	progress := partlySwept
+	if err = site.Clear(ctx); err == nil || errors.Is(err, errMovedOn) {
+		progress, err = swept, nil
+	}
+	ctx, cancel := gate.Outlast(ctx)
+	defer cancel()
+	return errors.Join(taken, err, h.release(ctx, progress))
+}
+
+// check comes before each write and each batch of deletes.
+func (h hold) check(ctx context.Context) error {
+	var d row
+	err := h.catalog.read(ctx, func(tx *txn) error {
+		err := tx.load(ctx, h.location)
+		d, tx.settled = tx.get(directoryRow, h.location), true
+		if err != nil {
+			return err
+		}
+		return h.catalog.warehouse.CatalogFlags().Check(tx.version.properties, options.Write)
+	})
+	if err != nil {
+		return err
+	}
+	if _, held := d.Holds[h.token]; !held {
+		return errs.New(errs.Conflict, "work in %s took so long that another process has taken it over", h.location)
+	}
+	if d.Dropped == "" {
+		return nil
+	}
+	found, err := h.catalog.look(ctx, h.location)
+	if err == nil && found.isTable && !found.is(d.Birth) {
+		err = errMovedOn
+	}
+	return err
+}
+
+// release lets go. The last to let go of a dropped table, once its files are gone, frees the directory.
+func (h hold) release(ctx context.Context, progress sweep) error {
+	return h.catalog.change(ctx, func(tx *txn) error {
+		d := tx.get(directoryRow, h.location)
+		if _, held := d.Holds[h.token]; !held {
+			return nil
+		}
+		if d.Dropped != "" && progress == notSwept {
+			return errUnswept
+		}
+		d.Holds, d.Schema = d.liveHolds(), ""
+		delete(d.Holds, h.token)
+		if progress == swept && len(d.Holds) == 0 {
+			// A creator that woke late may have stored the schema again, and failed to delete it.
+			if found, err := h.catalog.look(ctx, h.location); err != nil || !found.is(d.Birth) {
+				tx.remove(directoryRow, h.location)
+				return err
+			}
+		}
+		tx.putDirectory(h.location, d.state)
+		return nil
+	})
+}

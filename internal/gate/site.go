@@ -1,0 +1,102 @@
+package gate
+
+import (
+	"bytes"
+	"context"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+)
+
+// Site is the right to begin or end the table in one directory, whatever features it uses. It is
+// for the catalog, which knows when the directory is its own.
+type Site struct {
+	warehouse *Warehouse
+	location  string
+	check     func(context.Context) error
+}
+
+// Site returns a site that calls check before it writes, and before each batch of deletes.
+func (w *Warehouse) Site(location string, check func(context.Context) error) (*Site, error) {
+	return &Site{w, location, check}, checkLocation(location)
+}
+
+// Found stores a table's first schema, unless it is there. If another is, the error is errs.Exists.
+func (s *Site) Found(ctx context.Context, schema []byte) error {
+	if err := s.check(ctx); err != nil {
+		return err
+	}
+	p := &Permit{View: &View{Location: s.location}, warehouse: s.warehouse, owned: map[string]struct{}{}, floor: s.location}
+	err := p.CreateBytes(ctx, meta.SchemaPath(0), schema)
+	if err == nil {
+		return nil
+	}
+	switch stored, readErr := s.warehouse.Sub(s.location).Get(ctx, meta.SchemaPath(0)); {
+	case readErr != nil:
+		return err
+	case !bytes.Equal(stored, schema):
+		return errTaken(s.location)
+	}
+	return nil
+}
+
+// RemoveIfEmpty removes the directory if it is one of a disk, and holds nothing.
+func (s *Site) RemoveIfEmpty(ctx context.Context) error {
+	for _, err := range s.warehouse.store.List(ctx, s.location) {
+		return err
+	}
+	return s.delete(ctx, s.location)
+}
+
+// Clear removes everything in the directory. The schemas go first, and with them the table as other
+// engines see it.
+func (s *Site) Clear(ctx context.Context) error {
+	schemas := path.Join(s.location, "schema")
+	if err := s.delete(ctx, s.location, schemas, path.Join(s.location, meta.SchemaPath(0))); err != nil {
+		return err
+	}
+	if err := s.clear(ctx, schemas); err != nil {
+		return err
+	}
+	return s.clear(ctx, s.location)
+}
+
+// clear deletes each name before it looks inside. That leaves a directory with files as it is, but
+// unlinks a symbolic link, so the walk never follows one out of the table.
+func (s *Site) clear(ctx context.Context, dir string) error {
+	var names, dirs []string
+	for info, err := range s.warehouse.store.List(ctx, dir) {
+		if err != nil {
+			return err
+		}
+		name := dir + "/" + info.Name
+		if !fs.ValidPath(name) {
+			return errs.New(errs.Corrupt, "%q is not a path inside %s", name, s.location)
+		}
+		if names = append(names, name); info.IsDir {
+			dirs = append(dirs, name)
+		}
+	}
+	const batchSize = 1000
+	for batch := range slices.Chunk(names, batchSize) {
+		if err := s.delete(ctx, batch...); err != nil {
+			return err
+		}
+	}
+	for _, sub := range dirs {
+		if err := s.clear(ctx, sub); err != nil {
+			return err
+		}
+	}
+	return s.warehouse.store.Delete(ctx, dir) // only if it is empty, so it needs no check
+}
+
+func (s *Site) delete(ctx context.Context, names ...string) error {
+	if err := s.check(ctx); err != nil {
+		return err
+	}
+	return s.warehouse.store.Delete(ctx, names...)
+}
