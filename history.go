@@ -2,7 +2,6 @@ package tarn
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/tarnlake/tarn/internal/engine/inspect"
@@ -29,12 +28,9 @@ func (t *Table) Summary(ctx context.Context, within TimeRange, opts *ScanOptions
 	}
 	o.Filter = Filter{}
 	return t.inspect(ctx, o, func(at inspect.State) (inspect.Listing, error) {
-		if _, err := expr.Bind(filter.expr, at.Schema.Fields); err != nil {
-			return inspect.Listing{}, err
-		}
-		partitions, err := expr.Bind(filter.expr, at.Schema.PartitionFields())
+		partitions, err := expr.Bind(filter.expr, at.Schema.Fields)
 		if err != nil {
-			return inspect.Listing{}, fmt.Errorf("a summary counts whole files, so its filter takes only partition columns: %w", err)
+			return inspect.Listing{}, err
 		}
 		return inspect.Summary(ctx, at, inspect.TimeRange(within), partitions)
 	})

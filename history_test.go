@@ -55,7 +55,7 @@ func (f fixture) expireBefore(id int64) {
 	}
 }
 
-// move raises a live file by one level without rewriting it, as a compaction does.
+// move raises a live file without rewriting it, as a compaction does, to a level of its own.
 func (f fixture) move(name string) {
 	permit := must(gate.New(f.store).Permit(f.ctx, f.Location()))
 	latest := must(meta.LatestSnapshot(f.ctx, permit))
@@ -63,7 +63,7 @@ func (f fixture) move(name string) {
 	for e, err := range plan.Entries(f.ctx, permit.View, plan.Request{Snapshot: latest, KeepStats: true}) {
 		if check(err); e.File.Name == name {
 			changes.Deleted = append(changes.Deleted, e.Clone())
-			e.File.Level++
+			e.File.Level = int32(latest.ID)
 			changes.Added = append(changes.Added, e.Clone())
 		}
 	}
@@ -79,10 +79,11 @@ type liveFile struct {
 }
 
 // chronicle answers by brute force: it holds every file of every snapshot, and knows nothing of
-// manifests. Both slices are indexed by snapshot id.
+// manifests.
 type chronicle struct {
-	files  []map[string]liveFile
-	times  []time.Time
+	files  []map[string]liveFile // by snapshot id
+	times  []time.Time           // likewise
+	names  []string              // as they appeared; sorting random names would defeat the seed
 	oldest int
 }
 
@@ -92,6 +93,9 @@ func (c *chronicle) record(f fixture, at time.Time) {
 	files := map[string]liveFile{}
 	for file, err := range tarn.Rows[liveFile](f.ctx, must(f.Metadata(f.ctx, "files", nil))) {
 		files[file.Name] = must(file, err)
+		if !slices.Contains(c.names, file.Name) {
+			c.names = append(c.names, file.Name)
+		}
 	}
 	c.files, c.times = append(c.files, files), append(c.times, at)
 	f.setTime(int64(c.latest()), at)
@@ -151,7 +155,7 @@ func (c *chronicle) history(id int, r tarn.TimeRange, name string) (rows []strin
 }
 
 func (c *chronicle) anyFile(random *rand.Rand, id int) string {
-	names := slices.Sorted(maps.Keys(c.files[id]))
+	names := slices.DeleteFunc(slices.Clone(c.names), func(name string) bool { return c.files[id][name].Name == "" })
 	return names[random.IntN(len(names))]
 }
 

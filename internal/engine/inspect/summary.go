@@ -22,6 +22,11 @@ var summaryColumns = slices.Concat(totalColumns, []columnOf[*partition]{
 // Summary totals, for each partition that passes the filter, the live files that were added within
 // the range. A file that moved to another level counts as added by the move.
 func Summary(ctx context.Context, at State, within TimeRange, filter *expr.Predicate) (Listing, error) {
+	for _, f := range at.Schema.Fields {
+		if slices.Contains(filter.FieldIDs(), f.ID) && !slices.Contains(at.Schema.PartitionKeys, f.Name) {
+			return Listing{}, errs.New(errs.Invalid, "a summary counts whole files, so its filter takes only partition columns, and %q is not one", f.Name)
+		}
+	}
 	timeline, err := at.timeline(ctx, within)
 	if err != nil {
 		return Listing{}, err
