@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -25,8 +24,8 @@ func (f fixture) watchManifests() (fixture, func() []string) {
 	var mu sync.Mutex
 	opened := map[string]bool{}
 	watched := f.through(storetest.Watch(f.store, func(op storetest.Op) error {
-		name := path.Base(op.Name)
-		if (op.Method == "Get" || op.Method == "ReadAt") && strings.HasPrefix(name, "manifest-") && !strings.HasPrefix(name, "manifest-list-") {
+		name, ours := strings.CutPrefix(op.Name, f.Location()+"/manifest/")
+		if (op.Method == "Get" || op.Method == "ReadAt") && ours && !strings.HasPrefix(name, "manifest-list-") {
 			mu.Lock()
 			defer mu.Unlock()
 			opened[name] = true
