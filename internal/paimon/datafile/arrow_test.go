@@ -161,14 +161,16 @@ func TestReadsArrowsFiles(t *testing.T) {
 	}
 }
 
+var encodedColumns = map[parquet.Encoding]string{
+	parquet.Encodings.RLE:                  "a BOOLEAN, b ARRAY<BOOLEAN>",
+	parquet.Encodings.DeltaBinaryPacked:    "a TINYINT, b INT, c BIGINT, d TIMESTAMP(6), e ARRAY<BIGINT>",
+	parquet.Encodings.DeltaLengthByteArray: "a STRING, b BYTES NOT NULL, c ARRAY<STRING>",
+	parquet.Encodings.DeltaByteArray:       "a STRING, b BYTES NOT NULL, c ARRAY<STRING>",
+	parquet.Encodings.ByteStreamSplit:      "a FLOAT, b DOUBLE, c INT, d BIGINT, e DECIMAL(30, 2), f ARRAY<DOUBLE>",
+}
+
 func TestReadsEveryEncoding(t *testing.T) {
-	for encoding, sql := range map[parquet.Encoding]string{
-		parquet.Encodings.RLE:                  "a BOOLEAN, b ARRAY<BOOLEAN>",
-		parquet.Encodings.DeltaBinaryPacked:    "a TINYINT, b INT, c BIGINT, d TIMESTAMP(6), e ARRAY<BIGINT>",
-		parquet.Encodings.DeltaLengthByteArray: "a STRING, b BYTES NOT NULL, c ARRAY<STRING>",
-		parquet.Encodings.DeltaByteArray:       "a STRING, b BYTES NOT NULL, c ARRAY<STRING>",
-		parquet.Encodings.ByteStreamSplit:      "a FLOAT, b DOUBLE, c INT, d BIGINT, e DECIMAL(30, 2), f ARRAY<DOUBLE>",
-	} {
+	for encoding, sql := range encodedColumns {
 		fields := parseFields(t, sql)
 		for seed := range 4 {
 			t.Run(fmt.Sprint(encoding, seed), func(t *testing.T) {

@@ -26,7 +26,7 @@ func orders(t testing.TB, batches int) (fields []types.Field, rows []column.Batc
 	rng, id := seeded(1), int64(0)
 	for range batches {
 		b := array.NewRecordBuilder(memory.DefaultAllocator, types.ArrowSchema(fields))
-		for range pageRows {
+		for range batchRows {
 			id += 1 + rng.Int64N(7)
 			for c, v := range []int64{0: id, 1: 42, 3: id, 4: rng.Int64N(1e6)} {
 				if c != 2 {
@@ -102,7 +102,7 @@ func BenchmarkRead(b *testing.B) {
 		data := arrowWrite(b, fields, rows, arrowOptions)
 		setBytes(b, rows)
 		for b.Loop() {
-			r := arrowReader(b, data, pqarrow.ArrowReadProperties{BatchSize: pageRows, Parallel: true})
+			r := arrowReader(b, data, pqarrow.ArrowReadProperties{BatchSize: batchRows, Parallel: true})
 			records, err := r.GetRecordReader(b.Context(), nil, nil)
 			check(b, err)
 			for records.Next() {
@@ -129,4 +129,24 @@ func BenchmarkSmallFile(b *testing.B) {
 			read(b, data, fields, ReadOptions{})
 		}
 	})
+}
+
+// The file is open, and has been read before.
+func BenchmarkSelect(b *testing.B) {
+	fields, rows := orders(b, benchmarkBatches)
+	data, _ := write(b, fields, ordersOptions, rows...)
+	f := open(b, data)
+	for _, every := range []int64{f.Rows(0), 100_000, 1000, 20, 2} {
+		var ranges []RowRange
+		for row := min(every/2, 99_000); row < f.Rows(0); row += every {
+			ranges = append(ranges, RowRange{row, row + 1})
+		}
+		b.Run(fmt.Sprint("one in ", every), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				_, err := readGroup(b.Context(), f, 0, fields, ReadOptions{Rows: ranges})
+				check(b, err)
+			}
+		})
+	}
 }

@@ -121,8 +121,11 @@ func (b *binder) bindMap(out *node, entries *fileNode) error {
 
 // addLeaf starts a reader of values of type t, or of levels alone if t is nil.
 func (b *binder) addLeaf(n *fileNode, t *types.Type) (*leafReader, error) {
-	chunk := &b.file.meta.RowGroups[b.group].Chunks[n.leaf].Column
-	l := &leafReader{pages: pageReader{chunk: chunk, ours: b.file.ours()}, maxDef: n.def, maxRep: n.rep, unread: chunk.Values}
+	id := chunkID{b.group, n.leaf}
+	chunk := &b.file.chunk(id).Column
+	l := &leafReader{id: id, maxDef: n.def, maxRep: n.rep, unread: chunk.Values, pages: pageReader{
+		chunk: chunk, ours: b.file.ours(), extents: []extent{{chunk.Start(), chunk.Start() + chunk.CompressedSize}},
+	}}
 	if t != nil {
 		var err error
 		if l.values, err = newDecoder(*t, n); err != nil {

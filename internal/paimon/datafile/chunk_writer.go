@@ -15,7 +15,7 @@ import (
 // A page ends at pageRows, or soon after maxPageBytes. Larger pages compress little better, and
 // a reader holds one for every column of every file that it merges.
 const (
-	pageRows     = 16 << 10
+	pageRows     = 2 << 10
 	maxPageBytes = 256 << 10
 )
 

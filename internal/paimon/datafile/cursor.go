@@ -14,30 +14,32 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-// ReadOptions bounds the memory of a Cursor, which also holds a page and a dictionary for each
-// column. Zero means the default.
+const batchRows = 16 << 10
+
+// ReadOptions selects rows, and bounds the memory of a Cursor, which also holds a page and a
+// dictionary for each column. Zero means the default.
 type ReadOptions struct {
 	BatchRows   int   // the most rows in a batch; 16,384
 	BatchBytes  int64 // the size that batches aim to stay under; 4 MiB
 	BufferBytes int64 // read-ahead over all columns; 8 MiB
 
 	// Rows selects rows of the row group: ascending, disjoint and not empty. Nil is all of them.
+	// The Cursor keeps the slice.
 	Rows []RowRange
 }
 
 // Cursor reads one row group, for one goroutine. Between calls it holds nothing but memory, so it
 // can be abandoned.
 type Cursor struct {
-	ctx     context.Context
-	file    *File
-	opts    ReadOptions
-	columns []*columnReader   // those that the file has, in no fixed order
-	absent  []column.Constant // a NULL for each field, in case the file lacks it
-	shared  [][]byte          // borrowed
-	left    int64             // rows not yet returned
-	err     error
-	wanted  []RowRange
-	at      int64
+	ctx       context.Context
+	file      *File
+	opts      ReadOptions
+	columns   []*columnReader   // those that the file has, in no fixed order
+	absent    []column.Constant // a NULL for each field, in case the file lacks it
+	shared    [][]byte          // borrowed
+	left      int64             // rows not yet returned
+	groupRows int64
+	err       error
 }
 
 // columnReader reads one top-level field.
@@ -46,6 +48,7 @@ type columnReader struct {
 	position int
 	root     *node
 	leaves   []*leafReader
+	ranges   []RowRange  // from the one that the leaves are in or before
 	rowBytes int         // as last seen, or as the footer suggests
 	ahead    arrow.Array // rows read but not yet returned
 }
@@ -54,8 +57,12 @@ type columnReader struct {
 // Paimon schema, except that a ROW may lack members. A top-level field that the file lacks is
 // NULL. The context governs every call of Next.
 func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts ReadOptions) (*Cursor, error) {
-	c := &Cursor{ctx: ctx, file: f, wanted: opts.Rows, left: f.Rows(group), opts: ReadOptions{
-		BatchRows:   cmp.Or(max(opts.BatchRows, 0), pageRows),
+	ranges, rows, err := selection(opts.Rows, f.Rows(group))
+	if err != nil {
+		return nil, fmt.Errorf("read data file %s: %w", f.name, err)
+	}
+	c := &Cursor{ctx: ctx, file: f, groupRows: f.Rows(group), left: rows, opts: ReadOptions{
+		BatchRows:   cmp.Or(max(opts.BatchRows, 0), batchRows),
 		BatchBytes:  cmp.Or(max(opts.BatchBytes, 0), 4<<20),
 		BufferBytes: cmp.Or(max(opts.BufferBytes, 0), 8<<20),
 	}}
@@ -68,11 +75,18 @@ func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts R
 			return nil, f.failure(fmt.Errorf("column %q: %w", field.Name, err))
 		}
 		if r != nil {
-			r.position = i
+			r.position, r.ranges = i, ranges
 			c.columns, leaves = append(c.columns, r), append(leaves, r.leaves...)
 		}
 	}
-	var err error
+	if rows == 0 {
+		return c, nil
+	}
+	if rows < c.groupRows {
+		if err := f.locate(ctx, group, leaves, ranges); err != nil {
+			return nil, f.failure(err)
+		}
+	}
 	if c.shared, err = f.planReads(ctx, leaves, c.opts.BufferBytes); err != nil {
 		return nil, f.failure(err)
 	}
@@ -104,7 +118,8 @@ func (f *File) bindColumn(group int, field types.Field) (*columnReader, error) {
 	return r, nil
 }
 
-func (c *Cursor) next() (column.Batch, error) {
+// Next returns the next rows, in memory that is never reused, or io.EOF after the last.
+func (c *Cursor) Next() (column.Batch, error) {
 	if c.err == nil && c.left == 0 {
 		c.err = io.EOF
 	}
@@ -160,7 +175,7 @@ func (c *Cursor) fill(r *columnReader, rows int) (err error) {
 		return err
 	}
 	for _, l := range r.leaves {
-		if int64(r.ahead.Len()) == c.left && !l.exhausted() {
+		if l.row == c.groupRows && l.pages.index == nil && !l.exhausted() {
 			return errors.New("it has too many rows")
 		}
 	}
@@ -175,13 +190,19 @@ func (r *columnReader) read(rows, budget int) error {
 	}
 	done, size := 0, 0
 	for done < rows && (done == 0 || size < budget) {
-		step := rows - done
+		if r.leaves[0].row == r.ranges[0].To {
+			r.ranges = r.ranges[1:]
+		}
+		from := max(r.leaves[0].row, r.ranges[0].From)
+		step := int(min(int64(rows-done), r.ranges[0].To-from))
 		for _, l := range r.leaves {
-			safe, err := l.safeRows(budget / len(r.leaves))
+			err := l.seek(from)
+			if err == nil {
+				step, err = l.safeRows(step, budget/len(r.leaves))
+			}
 			if err != nil {
 				return err
 			}
-			step = min(step, safe)
 		}
 		done, size = done+step, 0
 		for _, l := range r.leaves {

@@ -94,26 +94,27 @@ type bytesDecoder struct {
 	indexes           indexReader
 	lengths, prefixes pack.Delta[int32]
 	previous          []byte // the last value of DELTA_BYTE_ARRAY
-	dictionary        byteValues
-	longest           int // in the dictionary
+	dictionary        entries
 
 	values              byteValues
 	lastCount, lastSize int // of the last batch
 }
 
-func (d *bytesDecoder) setDictionary(plain []byte, entries int) error {
-	d.dictionary = byteValues{offsets: []int32{0}, data: make([]byte, 0, len(plain)+shortValue)}
-	if _, err := d.dictionary.appendPlain(plain, entries, d.width); err != nil {
-		return err
+func (d *bytesDecoder) parseDictionary(plain []byte, count int) (*entries, error) {
+	e := &entries{byteValues: byteValues{offsets: []int32{0}, data: make([]byte, 0, len(plain)+shortValue)}}
+	if _, err := e.appendPlain(plain, count, d.width); err != nil {
+		return nil, err
 	}
-	for i := range entries {
-		d.longest = max(d.longest, len(d.dictionary.at(i)))
+	for i := range count {
+		e.longest = max(e.longest, len(e.at(i)))
 	}
-	return nil
+	return e, nil
 }
 
+func (d *bytesDecoder) setDictionary(e *entries) { d.dictionary = *e }
+
 func (d *bytesDecoder) setPage(e format.Encoding, data []byte) (err error) {
-	d.encoding, d.rest = e, data
+	d.encoding, d.rest, d.previous = e, data, d.previous[:0]
 	switch {
 	case e == format.Plain:
 	case isIndexes(e):
@@ -144,7 +145,7 @@ func (d *bytesDecoder) cutDeltas(deltas *pack.Delta[int32]) (err error) {
 func (d *bytesDecoder) widest() int {
 	switch d.encoding {
 	case format.RLEDictionary:
-		return 4 + d.longest
+		return 4 + d.dictionary.longest
 	case format.DeltaByteArray: // each value may repeat all of the one before it
 		return 4 + max(len(d.previous), len(d.rest)/16)
 	default: // the values add up to no more than the page, which is in memory already
@@ -177,6 +178,29 @@ func (d *bytesDecoder) read(n int) (err error) {
 			err = d.readPrefixed(min(n, blockValues))
 		} else {
 			err = d.lookUp(min(n, blockValues))
+		}
+	}
+	return err
+}
+
+func (d *bytesDecoder) skip(n int) (err error) {
+	switch {
+	case d.encoding == format.RLEDictionary:
+		return d.indexes.runs.Skip(n)
+	case d.encoding == format.Plain && d.width > 0:
+		d.rest, err = skipBytes(d.rest, n*d.width)
+	case d.encoding == format.Plain:
+		rest := d.rest
+		for ; n > 0 && err == nil; n-- {
+			_, rest, err = cutPrefixed(rest)
+		}
+		d.rest = rest
+	default:
+		// Deltas are read and forgotten, a few at a time since each may be as long as the page.
+		const few = 32
+		for values, size := len(d.values.offsets), len(d.values.data); n > 0 && err == nil; n -= few {
+			err = d.read(min(n, few))
+			d.values = byteValues{d.values.offsets[:values], d.values.data[:size]}
 		}
 	}
 	return err

@@ -11,7 +11,8 @@ import (
 
 // A decoder gathers the values of one leaf, without its nulls, from any number of pages.
 type decoder interface {
-	setDictionary(plain []byte, entries int) error
+	parseDictionary(plain []byte, count int) (*entries, error)
+	setDictionary(d *entries)
 	setPage(e format.Encoding, data []byte) error
 
 	// widest returns roughly the most bytes that the page's next values add to the batch, each.
@@ -20,10 +21,17 @@ type decoder interface {
 	// begin starts a batch that is likely to have the given number of values.
 	begin(expected int)
 	read(n int) error
+	skip(n int) error
 	size() int
 
 	// finish hands the batch over, in the canonical form of its type.
 	finish() (dense, error)
+}
+
+// entries is a dictionary, which decoders of one chunk share. Words have no offsets.
+type entries struct {
+	byteValues
+	longest int
 }
 
 // dense is values without gaps for nulls, in memory that nothing else refers to.
@@ -89,14 +97,16 @@ type wordDecoder[T pack.Word] struct {
 	last   int // values in the last batch
 }
 
-func (d *wordDecoder[T]) setDictionary(plain []byte, entries int) error {
-	if d.boolean || entries < 0 || entries > len(plain)/sizeOf[T]() {
-		return errPageSize
+func (d *wordDecoder[T]) parseDictionary(plain []byte, count int) (*entries, error) {
+	if d.boolean || count < 0 || count > len(plain)/sizeOf[T]() {
+		return nil, errPageSize
 	}
-	d.dictionary = make([]T, entries)
-	copy(cast[byte](d.dictionary), plain)
-	return nil
+	data := cast[byte](make([]T, count))
+	copy(data, plain)
+	return &entries{byteValues: byteValues{data: data}}, nil
 }
+
+func (d *wordDecoder[T]) setDictionary(e *entries) { d.dictionary = cast[T](e.data) }
 
 func (d *wordDecoder[T]) setPage(e format.Encoding, data []byte) (err error) {
 	d.encoding = e
@@ -152,6 +162,30 @@ func (d *wordDecoder[T]) read(n int) error {
 	default:
 		return d.lookUp(out)
 	}
+}
+
+func (d *wordDecoder[T]) skip(n int) (err error) {
+	switch {
+	case d.boolean || isIndexes(d.encoding):
+		return d.indexes.runs.Skip(n)
+	case d.encoding == format.Plain:
+		d.plain, err = skipBytes(d.plain, n*sizeOf[T]())
+		return err
+	}
+	// Each value depends on all before it.
+	block := borrow(min(n, blockValues) * sizeOf[T]())
+	defer giveBack(block)
+	for ; n > 0 && err == nil; n -= blockValues {
+		err = d.deltas.Read(cast[T](block)[:min(n, blockValues)])
+	}
+	return err
+}
+
+func skipBytes(data []byte, n int) ([]byte, error) {
+	if n > len(data) {
+		return nil, pack.ErrShort
+	}
+	return data[n:], nil
 }
 
 func (d *wordDecoder[T]) lookUp(out []T) error {

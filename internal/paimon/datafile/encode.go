@@ -61,6 +61,10 @@ const (
 	// A chunk whose first sampleValues are nearly all distinct gets no dictionary.
 	sampleValues   = 1024
 	sampleDistinct = 1000
+
+	// One that passes that test is taken to have at least this many values, since a few pages are
+	// too few to show whether thousands of entries will repeat.
+	likelyValues = 16 << 10
 )
 
 // dictionary is the part of a chunk's dictionary that does not depend on the type.
@@ -76,7 +80,11 @@ func (d *dictionary) limit(n int) int {
 	if d.closed || d.seen+n < minPackedValues {
 		return 0
 	}
-	return min((d.seen+n)/2, maxDictionaryEntries)
+	values := d.seen + n
+	if values >= sampleValues {
+		values = max(values, likelyValues)
+	}
+	return min(values/2, maxDictionaryEntries)
 }
 
 // hopeless reports whether to give up before adding an entry for value i of the page.

@@ -44,22 +44,22 @@ func (w *window) need(n int) error {
 	return w.readAt(w.buffer[kept:], offset)
 }
 
-// planReads shares a budget among the leaves by their size. Chunks that fit in their share are
-// fetched now, neighbours together, into borrowed buffers that it returns.
+// planReads shares a budget among the leaves by their size. A leaf's first extent, if it fits in
+// its share, is fetched now, neighbours together, into borrowed buffers that it returns.
 func (f *File) planReads(ctx context.Context, leaves []*leafReader, budget int64) (shared [][]byte, err error) {
 	total := int64(1)
 	for _, l := range leaves {
-		total += l.pages.chunk.CompressedSize
+		total += l.pages.wanted()
 	}
 	readAt := func(p []byte, offset int64) error { return f.readAt(ctx, p, offset) }
 	var small []*window
 	for _, l := range leaves {
-		w, start, size := &l.pages.window, l.pages.chunk.Start(), l.pages.chunk.CompressedSize
+		w, start, size := &l.pages.window, l.pages.extents[0].start, l.pages.extents[0].end-l.pages.extents[0].start
 		if f.whole != nil {
 			w.data = f.whole[start : start+size]
 			continue
 		}
-		share := int64(float64(size) * float64(budget) / float64(total))
+		share := int64(float64(l.pages.wanted()) * float64(budget) / float64(total))
 		*w = window{next: start, end: start + size, size: min(max(share, minWindow), maxWindow), readAt: readAt}
 		if size <= w.size {
 			small = append(small, w)

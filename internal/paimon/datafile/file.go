@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -32,6 +33,9 @@ type File struct {
 	dataEnd int64  // where the footer starts
 	meta    footer.File
 	columns map[string]*fileNode
+
+	footerBytes int // that meta refers to, unless they are in whole
+	kept        kept
 }
 
 // fileNode is a node of a file's schema.
@@ -119,11 +123,16 @@ func (f *File) readFooter(ctx context.Context, size int64) error {
 // decodeFooter decodes a footer that ends where tail does.
 func (f *File) decodeFooter(ctx context.Context, tail []byte, length int64) error {
 	if start := int64(len(tail)) - length; start >= 0 {
-		return f.decodeMeta(tail[start:])
+		if f.whole != nil {
+			return f.decodeMeta(tail[start:])
+		}
+		f.footerBytes = int(length)
+		return f.decodeMeta(bytes.Clone(tail[start:]))
 	}
 	// A damaged length can claim most of a large file, so memory grows only while the bytes parse.
 	for n := min(length, 16<<20); ; n = min(length, 4*n) {
 		data := make([]byte, n)
+		f.footerBytes = len(data)
 		if err := f.readAt(ctx, data, f.dataEnd); err != nil {
 			return err
 		}

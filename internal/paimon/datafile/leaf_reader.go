@@ -15,22 +15,29 @@ import (
 // blockValues is how many levels or indexes are unpacked at a time, to stay in the nearest cache.
 const blockValues = 1024
 
-var errLevels = errors.New("its levels are inconsistent")
+var (
+	errLevels     = errors.New("its levels are inconsistent")
+	errTooFewRows = errors.New("it has too few rows")
+	errPageValues = errors.New("its pages have more values than its footer says")
+)
 
 // leafReader reads one chunk, and gathers the levels and values of a batch.
 type leafReader struct {
+	id             chunkID
 	pages          pageReader
 	values         decoder // nil if only levels are wanted
 	maxDef, maxRep uint8
 	flat           bool // the leaf is a top-level field, and fills valid in place of defs
 
-	unread           int64 // levels in the pages not yet loaded
+	row              int64 // the next of the row group
+	unread           int64 // levels in the pages not loaded
 	left             int   // levels in this page that are not yet in the batch
 	repRuns, defRuns pack.Hybrid
 	block            []int32
 	nextReps         []int32 // unpacked from repRuns, but not yet in the batch
 	repBlock         []int32
 	hasDictionary    bool
+	fetchDictionary  func() (*entries, error) // for pages that are found by an index
 
 	rows       int
 	present    int // values in the batch
@@ -58,9 +65,9 @@ func (l *leafReader) size() int {
 	return size
 }
 
-// safeRows returns how many rows can be read, at least one, with little risk of gathering more
-// than budget bytes. A dictionary or a run lets a small page stand for any amount.
-func (l *leafReader) safeRows(budget int) (int, error) {
+// safeRows returns how many of some rows can be read, at least one, with little risk of gathering
+// more than budget bytes. A dictionary or a run lets a small page stand for any amount.
+func (l *leafReader) safeRows(rows, budget int) (int, error) {
 	if err := l.load(); err != nil {
 		return 0, err
 	}
@@ -68,28 +75,28 @@ func (l *leafReader) safeRows(budget int) (int, error) {
 	if l.values != nil {
 		width += l.values.widest()
 	}
-	rows := min(l.left, budget/width)
+	safe := min(l.left, budget/width)
 	if l.maxRep > 0 {
 		// Rows may be of any length, so only those are counted whose levels are in sight.
 		if err := l.peekReps(); err != nil {
 			return 0, err
 		}
-		levels := l.nextReps[:min(rows, len(l.nextReps))]
-		rows = 0
+		levels := l.nextReps[:min(safe, len(l.nextReps))]
+		safe = 0
 		for _, rep := range levels {
-			if rep == 0 {
-				rows++
+			if safe += atLeast(0, uint8(rep)); safe == rows {
+				break
 			}
 		}
 	}
-	return max(rows, 1), nil
+	return max(min(safe, rows), 1), nil
 }
 
 // load makes the current page one that has levels left.
 func (l *leafReader) load() error {
 	for l.left == 0 {
 		if l.unread == 0 {
-			return errors.New("it has too few rows")
+			return errTooFewRows
 		}
 		if err := l.nextPage(); err != nil {
 			return err
@@ -99,7 +106,11 @@ func (l *leafReader) load() error {
 }
 
 func (l *leafReader) nextPage() error {
-	h, body, err := l.pages.next()
+	next := l.pages.next
+	if l.pages.index != nil {
+		next = l.pages.nextLocated
+	}
+	h, body, err := next()
 	if err != nil {
 		return err
 	}
@@ -114,7 +125,7 @@ func (l *leafReader) nextPage() error {
 		if body, err = l.pages.decompress(body, int(h.UncompressedSize)); err != nil || l.values == nil {
 			return err
 		}
-		return l.values.setDictionary(body, int(h.Dictionary.V.Values))
+		return l.setDictionary(l.values.parseDictionary(body, int(h.Dictionary.V.Values)))
 	case h.Type == format.IndexPage:
 		return nil
 	default:
@@ -126,23 +137,39 @@ func (l *leafReader) nextPage() error {
 	return l.startPage(p)
 }
 
+func (l *leafReader) setDictionary(d *entries, err error) error {
+	if l.hasDictionary = true; err == nil {
+		l.values.setDictionary(d)
+	}
+	return err
+}
+
 func (l *leafReader) startPage(p dataPage) error {
 	if p.count < 0 || int64(p.count) > l.unread {
-		return errors.New("its pages have more values than its footer says")
+		return errPageValues
 	}
 	l.left, l.unread = p.count, l.unread-int64(p.count)
 	err := errors.Join(l.repRuns.Reset(p.reps, bits.Len8(l.maxRep)), l.defRuns.Reset(p.defs, bits.Len8(l.maxDef)))
+	if err == nil && l.pages.index != nil {
+		err = l.checkRows()
+	}
 	if err != nil || l.values == nil {
 		return err
 	}
 	if len(p.values) == 0 { // only nulls, for which some writers omit even the encoding's header
 		p.encoding = format.Plain
 	}
+	if isIndexes(p.encoding) && !l.hasDictionary && l.fetchDictionary != nil {
+		if err := l.setDictionary(l.fetchDictionary()); err != nil {
+			return err
+		}
+	}
 	return l.values.setPage(p.encoding, p.values)
 }
 
 // read adds rows to the batch.
 func (l *leafReader) read(rows int) error {
+	l.row += int64(rows)
 	if l.maxRep > 0 {
 		return l.readRepeated(rows)
 	}
@@ -159,13 +186,14 @@ func (l *leafReader) read(rows int) error {
 	return nil
 }
 
-// readRepeated goes on until it sees the start of the next row, which may be in the next page.
+// readRepeated goes on until it sees the start of the next row, which may be in the next page
+// unless an offset index vouches that pages end with rows.
 func (l *leafReader) readRepeated(rows int) error {
-	for end := l.rows + rows; l.rows < end || !l.exhausted(); {
+	for start, end := l.rows, l.rows+rows; l.rows < end || l.left > 0 || l.unread > 0 && l.pages.index == nil; {
 		if err := l.peekReps(); err != nil {
 			return err
 		}
-		if l.rows == 0 && l.nextReps[0] != 0 {
+		if l.rows == start && l.nextReps[0] != 0 {
 			return errLevels
 		}
 		n, started := 0, l.rows

@@ -12,8 +12,8 @@ import (
 const (
 	// One in trialPages of a leaf's large pages finds out whether quick compression will do for
 	// those that follow, from a sample.
-	trialPages  = 16
-	sampleBytes = 16 << 10
+	trialPages  = 64
+	sampleBytes = 4 << 10
 
 	// quickLoss is how much larger a page may be for being compressed quickly.
 	quickLoss = 1.1

@@ -23,6 +23,10 @@ type pageReader struct {
 	ours   bool // so chunk lists every encoding, and has been checked
 	window window
 	raw    []byte // borrowed
+
+	extents []extent     // the parts of the chunk to read, from the one that window is in
+	index   *offsetIndex // nil if every page is read
+	page    int          // the next one, in index
 }
 
 // dataPage is a data page of either version, uncompressed.
@@ -32,28 +36,36 @@ type dataPage struct {
 	reps, defs, values []byte
 }
 
-// next returns the next page's header and its stored bytes, whose checksum it has verified.
-func (r *pageReader) next() (h footer.Page, body []byte, err error) {
+// header consumes the next page's header.
+func (r *pageReader) header() (h footer.Page, err error) {
 	w := &r.window
 	var n int
 	for want := 256; ; want = 4 * len(w.data) {
 		if err := w.need(want); err != nil {
-			return h, nil, err
+			return h, err
 		}
 		const maxHeader = 16 << 20 // old writers put whole values in a page's statistics
-		n, err = footer.Decode(w.data, &h)
+		h, n, err = footer.DecodePage(w.data)
 		if !errors.Is(err, footer.ErrShort) || w.next == w.end || len(w.data) > maxHeader {
 			break
 		}
 	}
 	if err != nil {
-		return h, nil, fmt.Errorf("page header: %w", err)
+		return h, fmt.Errorf("page header: %w", err)
 	}
 	w.data = w.data[n:]
-	size := int(h.CompressedSize)
-	if size < 0 || int64(size) > w.remaining() {
-		return h, nil, errPageSize
+	if h.CompressedSize < 0 || int64(h.CompressedSize) > w.remaining() {
+		return h, errPageSize
 	}
+	return h, nil
+}
+
+// next returns the next page's header and its stored bytes, whose checksum it has verified.
+func (r *pageReader) next() (h footer.Page, body []byte, err error) {
+	if h, err = r.header(); err != nil {
+		return h, nil, err
+	}
+	w, size := &r.window, int(h.CompressedSize)
 	if err := w.need(size); err != nil {
 		return h, nil, err
 	}

@@ -46,6 +46,7 @@ func TestPublishedFiles(t *testing.T) {
 				bothRead(t, data, fields, got)
 			}
 			statsHold(t, theirs, fields, got)
+			selectionsHold(t, data, fields, got, 3)
 			files++
 			if strings.HasPrefix(theirs.meta.CreatedBy, "parquet-mr version 1.16") {
 				rewritten, _ := write(t, fields, WriterOptions{}, got)

@@ -139,7 +139,7 @@ func TestSmallBuffersOverALargeFile(t *testing.T) {
 	sameRows(t, fields, read(t, data, fields, ReadOptions{BufferBytes: 1, BatchRows: 5000}), rows...)
 	last := []int{len(fields) - 1}
 	sameRows(t, fields[last[0]:], read(t, data, fields[last[0]:], ReadOptions{}), rows[0].Select(last), rows[1].Select(last))
-	sameRows(t, nil, read(t, data, nil, ReadOptions{}), column.Batch{Rows: 2 * pageRows})
+	sameRows(t, nil, read(t, data, nil, ReadOptions{}), column.Batch{Rows: 2 * batchRows})
 }
 
 func TestFooterBeyondTheFirstRead(t *testing.T) {

@@ -1,55 +1,107 @@
 package datafile
 
 import (
-	"context"
-	"io"
+	"errors"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/tarnlake/tarn/internal/column"
-	"github.com/tarnlake/tarn/internal/paimon/types"
+	"github.com/tarnlake/tarn/internal/errs"
 )
 
 // RowRange is the rows from From up to, but not including, To.
 type RowRange struct{ From, To int64 }
 
-// Page is some rows of one column, and what the file proves about them.
-type Page struct {
-	Rows  RowRange
-	Stats types.Stats
+// selection returns the ranges that ReadOptions.Rows stands for, and how many rows they hold.
+func selection(ranges []RowRange, groupRows int64) (_ []RowRange, rows int64, _ error) {
+	if ranges == nil {
+		return []RowRange{{0, groupRows}}, groupRows, nil
+	}
+	var end int64
+	for _, r := range ranges {
+		if r.From < end || r.To <= r.From || r.To > groupRows {
+			return nil, 0, errs.New(errs.Invalid, "cannot select rows %d to %d after row %d of %d", r.From, r.To, end, groupRows)
+		}
+		rows, end = rows+r.To-r.From, r.To
+	}
+	return ranges, rows, nil
 }
 
-// Pages returns what the page index proves about a top-level scalar field in one row group, in row
-// order. Without an index it is one Page, with the row group's Stats.
-func (f *File) Pages(_ context.Context, group int, field types.Field) ([]Page, error) {
-	return []Page{{RowRange{0, f.Rows(group)}, f.Stats(group, field)}}, nil
+// seek passes over the rows before the given one.
+func (l *leafReader) seek(row int64) error {
+	if x := l.pages.index; x != nil && row >= x.firstRow(l.pages.page) {
+		l.pages.page = x.find(row, l.pages.page)
+		l.row, l.left, l.nextReps = x.firstRow(l.pages.page), 0, nil
+	}
+	for l.row < row {
+		if err := l.load(); err != nil {
+			return err
+		}
+		n := int(min(row-l.row, int64(l.left)))
+		if l.maxRep > 0 {
+			return l.seekRepeated(row)
+		}
+		if err := l.drop(n); err != nil {
+			return err
+		}
+		l.row += int64(n)
+	}
+	return nil
 }
 
-// Next returns the next rows, in memory that is never reused, or io.EOF after the last.
-func (c *Cursor) Next() (column.Batch, error) {
-	if c.wanted == nil {
-		return c.next()
-	}
-	for len(c.wanted) > 0 {
-		b, err := c.next()
-		if err != nil {
-			return b, err
+func (l *leafReader) seekRepeated(row int64) error {
+	for first := true; ; first = false {
+		if err := l.peekReps(); err != nil {
+			return err
 		}
-		var spans []column.Span
-		start, rows := c.at, 0
-		for c.at += int64(b.Rows); len(c.wanted) > 0 && c.wanted[0].From < c.at; c.wanted = c.wanted[1:] {
-			from, to := max(c.wanted[0].From, start), min(c.wanted[0].To, c.at)
-			spans, rows = append(spans, column.Span{Row: int32(from - start), Len: int32(to - from)}), rows+int(to-from)
-			if c.wanted[0].To > c.at {
-				break
-			}
+		if first && l.nextReps[0] != 0 {
+			return errLevels
 		}
-		if b.Rows = rows; rows > 0 {
-			for i, a := range b.Columns {
-				b.Columns[i] = column.Gather([]arrow.Array{a}, spans)
+		n := 0
+		for _, rep := range l.nextReps {
+			if rep == 0 {
+				if l.row == row {
+					break
+				}
+				l.row++
 			}
-			return b, nil
+			n++
+		}
+		l.nextReps = l.nextReps[n:]
+		if err := l.drop(n); err != nil || len(l.nextReps) > 0 {
+			return err
 		}
 	}
-	return column.Batch{}, io.EOF
+}
+
+// drop passes over the page's next n definition levels, and their values.
+func (l *leafReader) drop(n int) (err error) {
+	present := n
+	if l.maxDef > 0 {
+		present, err = l.defRuns.Count(n, int32(l.maxDef))
+	}
+	if l.left -= n; err != nil || l.values == nil || present == 0 || l.left == 0 {
+		return err
+	}
+	return l.values.skip(present)
+}
+
+var errIndexRows = errors.New("a page does not hold the rows that the offset index says")
+
+// checkRows compares the page just started with the offset index.
+func (l *leafReader) checkRows() error {
+	x, page := l.pages.index, l.pages.page
+	rows := l.left
+	if l.maxRep > 0 {
+		reps := l.repRuns
+		first, err := reps.Count(min(l.left, 1), 0)
+		if err != nil || first == 0 {
+			return errIndexRows
+		}
+		if rows, err = reps.Count(l.left-1, 0); err != nil {
+			return err
+		}
+		rows++
+	}
+	if int64(rows) != x.firstRow(page)-x.firstRow(page-1) {
+		return errIndexRows
+	}
+	return nil
 }

@@ -1,7 +1,6 @@
 package datafile
 
 import (
-	"encoding/binary"
 	"math"
 	"strings"
 
@@ -19,7 +18,7 @@ func (f *File) Stats(group int, field types.Field) types.Stats {
 	if n == nil && !t.NotNull {
 		return types.Stats{Nulls: rows}
 	}
-	if n == nil || !t.Scalar() || n.children != nil || n.rep > 0 {
+	if !n.holdsScalar(t) {
 		return types.UnknownStats
 	}
 	stored := &f.meta.RowGroups[group].Chunks[n.leaf].Column.Statistics
@@ -29,37 +28,62 @@ func (f *File) Stats(group int, field types.Field) types.Stats {
 	} else if nulls.Valid && nulls.V >= 0 && nulls.V <= rows {
 		s.Nulls = nulls.V
 	}
-	least, greatest := f.orderedBounds(n, t, stored)
-	b := bounds{decodeBound(t, n, least), decodeBound(t, n, greatest)}
-	if t.Kind == types.Float || t.Kind == types.Double {
-		b = widenFloats(b)
-	}
-	if b.min.IsNull() || b.max.IsNull() || types.Compare(b.min, b.max) > 0 {
-		return s
-	}
-	s.Min, s.Max = b.min, b.max
-	// Other writers leave NaN out of the bounds, and NaN is Paimon's greatest float.
-	if (t.Kind == types.Float || t.Kind == types.Double) && !f.ours() {
-		s.Max = types.Value{}
+	if least, greatest := f.orderedBounds(n, t, stored); least != nil && greatest != nil {
+		if v := decodeBounds(t, n, [][]byte{least, greatest}); v != nil {
+			s.Min, s.Max, _ = f.proven(t, bounds{v[0], v[1]})
+		}
 	}
 	return s
 }
 
+// holdsScalar reports whether a top-level node, which may be nil, has one value of t in each row.
+func (n *fileNode) holdsScalar(t types.Type) bool {
+	return n != nil && t.Scalar() && n.children == nil && n.rep == 0
+}
+
+func (n *fileNode) isBytes() bool {
+	return n.Type.V == format.ByteArray || n.Type.V == format.FixedLenByteArray
+}
+
+func isFloat(t types.Type) bool { return t.Kind == types.Float || t.Kind == types.Double }
+
+// proven returns what stored bounds prove, which is nothing unless they are ordered.
+func (f *File) proven(t types.Type, b bounds) (least, greatest types.Value, ordered bool) {
+	if isFloat(t) {
+		b = widenFloats(b)
+	}
+	if above(b.min, b.max) {
+		return least, greatest, false
+	}
+	// Other writers leave NaN out of the bounds, and NaN is Paimon's greatest float.
+	if isFloat(t) && !f.ours() {
+		b.max = types.Value{}
+	}
+	return b.min, b.max, true
+}
+
 // orderedBounds returns the stored bounds if they were found in the order that Paimon gives t.
 func (f *File) orderedBounds(n *fileNode, t types.Type, s *footer.Statistics) (least, greatest []byte) {
-	_, isDecimal := n.decimalScale()
-	isBytes := n.Type.V == format.ByteArray || n.Type.V == format.FixedLenByteArray
-	orders := f.meta.ColumnOrders
 	switch {
-	case n.Type.V == format.Int96 || n.unsigned():
-	case isBytes && isDecimal != (t.Kind == types.Decimal):
-	case isBytes && isDecimal && misordersDecimals(f.meta.CreatedBy):
-	case s.Min != nil && n.leaf < len(orders) && orders[n.leaf].Value != nil:
+	case s.Min != nil && f.typeOrdered(n, t):
 		return s.Min, s.Max
-	case !isBytes: // the old fields compare bytes as signed, which suits only numbers
+	case !n.isBytes() && n.Type.V != format.Int96 && !n.unsigned():
+		// The old fields compare bytes as signed, which suits only numbers.
 		return s.SignedMin, s.SignedMax
 	}
 	return nil, nil
+}
+
+// typeOrdered reports whether the file gives a leaf the order that Paimon gives t.
+func (f *File) typeOrdered(n *fileNode, t types.Type) bool {
+	_, isDecimal := n.decimalScale()
+	switch {
+	case n.Type.V == format.Int96 || n.unsigned():
+		return false
+	case n.isBytes() && (isDecimal != (t.Kind == types.Decimal) || isDecimal && misordersDecimals(f.meta.CreatedBy)):
+		return false
+	}
+	return n.leaf < len(f.meta.ColumnOrders) && f.meta.ColumnOrders[n.leaf].Value != nil
 }
 
 // misordersDecimals reports whether a writer is Parquet C++ from before Arrow 4, which compared
@@ -82,28 +106,44 @@ func widenFloats(b bounds) bounds {
 	return b
 }
 
-// decodeBound reads a bound as a page of one value, so that it is converted just as the values
-// are. Every conversion keeps order. It returns NULL for a bound that is absent or unreadable.
-func decodeBound(t types.Type, n *fileNode, stored []byte) types.Value {
+// decodeBounds reads bounds as a page, so that they are converted just as the values are. Every
+// conversion keeps order. It returns nil if one is unreadable.
+func decodeBounds(t types.Type, n *fileNode, stored [][]byte) []types.Value {
 	d, err := newDecoder(t, n)
-	if stored == nil || err != nil {
-		return types.Value{}
+	if err != nil || len(stored) == 0 {
+		return nil
 	}
-	if n.Type.V == format.ByteArray {
-		stored = append(binary.LittleEndian.AppendUint32(nil, uint32(len(stored))), stored...)
-	} else if len(stored) != n.width() {
-		return types.Value{}
+	var plain []byte
+	for i, v := range stored {
+		switch {
+		case n.Type.V == format.ByteArray:
+			plain = appendPrefixed(plain, v)
+		case len(v) != n.width():
+			return nil
+		case n.Type.V == format.Boolean:
+			if i%8 == 0 {
+				plain = append(plain, 0)
+			}
+			plain[i/8] |= v[0] & 1 << (i % 8)
+		default:
+			plain = append(plain, v...)
+		}
 	}
-	d.begin(1)
-	if d.setPage(format.Plain, stored) != nil || d.read(1) != nil {
-		return types.Value{}
+	count := len(stored)
+	d.begin(count)
+	if d.setPage(format.Plain, plain) != nil || d.read(count) != nil {
+		return nil
 	}
-	one := node{typ: t, arrow: t.Arrow(), leaf: &leafReader{values: d, present: 1}}
-	data, err := one.scalars(items{count: 1, present: 1})
+	all := node{typ: t, arrow: t.Arrow(), leaf: &leafReader{values: d, present: count}}
+	data, err := all.scalars(items{count: count, present: count})
 	if err != nil {
-		return types.Value{}
+		return nil
 	}
-	return types.ValueAt(array.MakeFromData(data), 0)
+	a, values := array.MakeFromData(data), make([]types.Value, count)
+	for i := range values {
+		values[i] = types.ValueAt(a, i)
+	}
+	return values
 }
 
 // width returns the size of a bound of a fixed-width leaf.

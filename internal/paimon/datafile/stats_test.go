@@ -60,7 +60,7 @@ func TestNaNLeavesNoMaximum(t *testing.T) {
 				t.Errorf("source %d: %v", i, s)
 			}
 		}
-		if got := column.Values[float64](read(t, ours, fields, ReadOptions{})[1].Columns[0].Data())[0]; math.Float64bits(got) != math.Float64bits(nan) {
+		if got := column.Values[float64](read(t, ours, fields, ReadOptions{BatchRows: pageRows})[1].Columns[0].Data())[0]; math.Float64bits(got) != math.Float64bits(nan) {
 			t.Errorf("read %x", math.Float64bits(got))
 		}
 	}

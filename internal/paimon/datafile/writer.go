@@ -276,10 +276,12 @@ func (w *Writer) Close() (Summary, error) {
 
 func (w *Writer) writeFooter() error {
 	w.out.begin()
+	var indexes [][]byte
 	for g, metas := range w.written {
 		for i, m := range metas {
 			chunk := &w.meta.RowGroups[g].Chunks[i]
 			chunk.ColumnIndexOffset, chunk.ColumnIndexLength = w.out.place(m.columnIndex)
+			indexes = append(indexes, m.columnIndex, m.offsetIndex)
 		}
 	}
 	for g, metas := range w.written {
@@ -288,6 +290,7 @@ func (w *Writer) writeFooter() error {
 			chunk.OffsetIndexOffset, chunk.OffsetIndexLength = w.out.place(m.offsetIndex)
 		}
 	}
+	w.meta.SealIndexes(indexes)
 	w.meta.ColumnOrders = slices.Repeat([]format.ColumnOrder{{Value: &format.TypeDefinedOrder{}}}, len(w.leaves))
 	tail := footer.AppendSealed(borrow(128 * len(w.leaves))[:0], w.meta)
 	defer giveBack(tail)

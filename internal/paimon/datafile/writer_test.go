@@ -58,7 +58,7 @@ func TestSchema(t *testing.T) {
 
 // Each column is made to take one way through the choice of encodings.
 func TestEncodings(t *testing.T) {
-	const rows = 3*pageRows + 100
+	const rows = 3*likelyValues + 100
 	rng := seeded(1)
 	random := func(int) int64 { return int64(rng.Uint64()) }
 	token := func(int) string { return fmt.Sprintf("%x", rng.Uint64()) }
@@ -73,23 +73,23 @@ func TestEncodings(t *testing.T) {
 		"random":    {counting(rows, random), []format.Encoding{plain}},
 		"few":       {counting(rows, func(int) int64 { return rng.Int64N(600) << 53 }), []format.Encoding{indexes}},
 		"few, then constant": {counting(rows, func(i int) int64 {
-			return int64(min(i, pageRows-1)%700) * 0x123456789abcd
+			return int64(min(i, likelyValues-1)%700) * 0x123456789abcd
 		}), []format.Encoding{indexes}},
 		"constant, then random": {counting(rows, func(i int) int64 {
-			return random(i) * int64(i/pageRows)
+			return random(i) * int64(i/likelyValues)
 		}), []format.Encoding{plain, indexes}},
 		"random, then constant": {counting(rows, func(i int) int64 {
-			return random(i) * int64(max(0, 1-i/pageRows))
+			return random(i) * int64(max(0, 1-i/likelyValues))
 		}), []format.Encoding{plain, deltas}},
 		"empty text":  {texts(rows, func(int) string { return "" }), []format.Encoding{indexes}},
 		"only zeros":  {texts(rows, func(i int) string { return strings.Repeat("\x00", i%40) }), []format.Encoding{indexes}},
 		"same head":   {texts(rows, func(i int) string { return fmt.Sprintf("%020d", i%300) }), []format.Encoding{indexes}},
 		"random text": {texts(rows, token), []format.Encoding{plain}},
 		"few texts, then many": {texts(rows, func(i int) string {
-			return token(i)[:1+min(i/pageRows, 1)*8]
+			return token(i)[:1+min(i/likelyValues, 1)*8]
 		}), []format.Encoding{plain, indexes}},
-		"few texts, then long ones": {texts(pageRows+50, func(i int) string {
-			return fmt.Sprint(i%50, strings.Repeat("x", i/pageRows*60_000))
+		"few texts, then long ones": {texts(likelyValues+50, func(i int) string {
+			return fmt.Sprint(i%50, strings.Repeat("x", i/likelyValues*60_000))
 		}), []format.Encoding{plain, indexes}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -139,7 +139,7 @@ func TestTypicalFile(t *testing.T) {
 	}
 	bothRead(t, out.Bytes(), fields, column.GatherBatch(rows, spans))
 	for _, c := range open(t, out.Bytes()).meta.RowGroups[0].Chunks[1:3] {
-		if c.Column.CompressedSize > 250 {
+		if pages := summary.Rows / pageRows; c.Column.CompressedSize > 50*(pages+1) {
 			t.Errorf("the constant %s takes %d bytes", c.Column.Path, c.Column.CompressedSize)
 		}
 	}

@@ -107,14 +107,17 @@ func (s *skimmer) skip(t thrift.Type, depth int) {
 	}
 }
 
-func (s *skimmer) list(depth int) {
+func (s *skimmer) listHead() (n uint64, elem thrift.Type) {
 	head := s.byte()
-	n := uint64(head >> 4)
-	if n == 15 {
+	if n = uint64(head >> 4); n == 15 {
 		n = s.varint()
 	}
-	for ; n > 0 && s.err == nil; n-- {
-		s.skip(thrift.Type(head&15), depth+1)
+	return n, thrift.Type(head & 15)
+}
+
+func (s *skimmer) list(depth int) {
+	for n, elem := s.listHead(); n > 0 && s.err == nil; n-- {
+		s.skip(elem, depth+1)
 	}
 }
 

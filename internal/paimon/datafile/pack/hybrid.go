@@ -140,3 +140,45 @@ func unpackAt[T Word](dst []T, src []byte, at, width int) int {
 	bitpack.Unpack(group[:], padded[:], uint(width))
 	return copy(dst, group[at%8:])
 }
+
+// Skip passes over n values.
+func (h *Hybrid) Skip(n int) error {
+	for n > 0 {
+		if err := h.fill(); err != nil {
+			return err
+		}
+		take := min(n, h.left)
+		n, h.left, h.at = n-take, h.left-take, h.at+take
+	}
+	return nil
+}
+
+// Count passes over n values, and returns how many of them are the given one.
+func (h *Hybrid) Count(n int, value int32) (count int, err error) {
+	for n > 0 {
+		if err := h.fill(); err != nil {
+			return 0, err
+		}
+		take := min(n, h.left)
+		switch {
+		case h.packed == nil:
+			if h.value == value {
+				count += take
+			}
+		case h.width == 1 && value == 1:
+			count += bitutil.CountSetBits(h.packed, h.at, take)
+		case h.width == 1 && value == 0:
+			count += take - bitutil.CountSetBits(h.packed, h.at, take)
+		default:
+			var block [256]int32
+			take = unpackAt(block[:min(take, len(block))], h.packed, h.at, h.width)
+			for _, v := range block[:take] {
+				if v == value {
+					count++
+				}
+			}
+		}
+		n, h.left, h.at = n-take, h.left-take, h.at+take
+	}
+	return count, nil
+}
