@@ -9,13 +9,11 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -24,11 +22,6 @@ import (
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/store"
-)
-
-const (
-	idleConnections = 64
-	stallTime       = time.Minute // of silence on a connection, after which its request is sent again
 )
 
 // Options say how to reach the bucket. The zero value takes everything from the environment.
@@ -101,9 +94,7 @@ func (b *bucket) configure(o *s3.Options, cfg *aws.Config, opts *Options) {
 		o.Retryer = newRetryer()
 	}
 	if client, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
-		o.HTTPClient = client.WithReadTimeout(stallTime).WithTransportOptions(func(t *http.Transport) {
-			t.MaxIdleConnsPerHost = idleConnections
-		})
+		o.HTTPClient = client.WithTransportOptions(tune)
 	}
 	if o.Credentials != nil && !aws.IsCredentialsProvider(o.Credentials, aws.AnonymousCredentials{}) {
 		b.credentials.source, o.Credentials = o.Credentials, &b.credentials

@@ -262,3 +262,19 @@ func TestCredentialChain(t *testing.T) {
 	})
 	f.want(f.everyCall("s3://lake", nil)[0], fs.ErrNotExist)
 }
+
+func TestAttemptsComeFromTheEnvironment(t *testing.T) {
+	f := start(t)
+	f.useEnvironment()
+	t.Setenv("AWS_ACCESS_KEY_ID", fakes3.AccessKey)
+	t.Setenv("AWS_SECRET_ACCESS_KEY", fakes3.SecretKey)
+	t.Setenv("AWS_MAX_ATTEMPTS", "2")
+	s, err := s3store.Open(t.Context(), "s3://lake/w", nil)
+	f.want(err, nil)
+	for _, fault := range []fakes3.Fault{(*fakes3.Exchange).Cut, func(e *fakes3.Exchange) { e.Fail(503, "SlowDown", "") }} {
+		f.Inject(fault)
+		_, err = s.Get(t.Context(), "digits")
+		f.wantFailure(err, "read s3://lake/w/digits")
+		f.wantOps("Get Get")
+	}
+}
