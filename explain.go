@@ -43,7 +43,7 @@ func (s *Scan) Explain(ctx context.Context, opts *ExplainOptions) (Explanation, 
 	var bytes int64
 	for split, err := range plan.Splits(ctx, s.view, wanted) {
 		if err != nil {
-			return Explanation{}, s.table.named(err)
+			return Explanation{}, s.failed(ctx, err)
 		}
 		for _, f := range split.Files {
 			bytes += f.Size

@@ -48,7 +48,7 @@ func Rows[T any](ctx context.Context, s *Scan) iter.Seq2[T, error] {
 				rows, err = plan.Decode(b)
 			}
 			if err != nil {
-				yield(none, s.table.named(publicValueError(err, done)))
+				yield(none, s.failed(ctx, publicValueError(err, done)))
 				return
 			}
 			for _, row := range rows {

@@ -124,7 +124,7 @@ func (s *Scan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] 
 		schema := s.Schema()
 		for b, err := range s.batches(ctx, s.request.Columns) {
 			if err != nil {
-				yield(nil, s.table.named(err))
+				yield(nil, s.failed(ctx, err))
 				return
 			}
 			if !yield(array.NewRecordBatch(schema, b.Columns, int64(b.Rows)), nil) {
@@ -147,11 +147,11 @@ func (s *Scan) batches(ctx context.Context, columns []types.Field) iter.Seq2[col
 func (s *Scan) Count(ctx context.Context) (rows int64, err error) {
 	if s.listing == nil {
 		rows, err = read.Count(ctx, s.view, s.splits(ctx), s.request)
-		return rows, s.table.named(err)
+		return rows, s.failed(ctx, err)
 	}
 	for b, err := range s.batches(ctx, nil) {
 		if err != nil {
-			return 0, s.table.named(err)
+			return 0, s.failed(ctx, err)
 		}
 		rows += int64(b.Rows)
 	}

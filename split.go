@@ -41,7 +41,7 @@ func (s *Scan) Splits(ctx context.Context) iter.Seq2[Split, error] {
 				work := splitWork{s.snapshot, types.Names(s.request.Columns), s.filter, files}
 				split, err = handoff.Pack(splitKind, s.view, s.request.Schema, work)
 			}
-			if !yield(split, s.table.named(err)) || err != nil {
+			if !yield(split, s.failed(ctx, err)) || err != nil {
 				return
 			}
 		}

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+
+	"github.com/tarnlake/tarn/internal/unfinished"
 )
 
 // Disk returns a store in a local directory, which is made on the first write. The file system
@@ -142,7 +144,7 @@ func (d *disk) list(ctx context.Context, dir string, yield func(Info, error) boo
 			return err
 		}
 		for _, name := range names {
-			if isTemporary(name) {
+			if isTemporary(name) && !unfinished.Shown(ctx) {
 				continue
 			}
 			info, err := os.Stat(filepath.Join(path, name))

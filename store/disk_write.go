@@ -177,7 +177,7 @@ func (u *diskUpload) Abort() {
 	if u.file == nil {
 		return
 	}
-	// A temporary that cannot be removed only wastes space: no listing shows it.
+	// A temporary that cannot be removed only wastes space, until orphan cleaning finds it.
 	_ = u.file.Close()
 	_ = os.Remove(u.file.Name())
 	u.file, u.err = nil, errUploadEnded

@@ -161,6 +161,8 @@ func (p *publication) confirm(ctx context.Context) error {
 	case standing == rolledBack: // it was the latest for a moment, so another commit may build on it
 		return p.unknown(errors.New("the table was rolled back meanwhile"))
 	}
+	// An expiry may have seen the withdrawn snapshot, and will then delete the manifests that it lists.
+	p.additions, p.merged = nil, merged{}
 	return errLostRace
 }
 

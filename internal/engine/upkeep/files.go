@@ -38,14 +38,8 @@ type file struct {
 	size  int64                // 0 if the metadata does not say
 	entry *manifest.Entry      // of a data or extra file
 	index *manifest.IndexEntry // of an index file
-}
 
-func filesOf(e *manifest.Entry) []file {
-	files := []file{{kind: dataFile, name: e.File.Name, size: e.File.Size, entry: e}}
-	for _, name := range e.File.ExtraFiles {
-		files = append(files, file{kind: extraFile, name: name, entry: e})
-	}
-	return files
+	changed bool // found in a list of changes, and not among the live files
 }
 
 func (f file) path(v *gate.View) (string, error) {
@@ -142,26 +136,30 @@ func (w *walker) data(ctx context.Context, h holder) error {
 	}
 	for _, e := range entries {
 		if e.Kind == manifest.Add && balance[e.Identity()] > 0 {
-			w.visitEntry(e)
+			w.visitEntry(e, false)
 		}
 	}
 	return nil
 }
 
-func (w *walker) visitEntry(e *manifest.Entry) {
-	for _, f := range filesOf(e) {
-		w.visit(f)
+func (w *walker) visitEntry(e *manifest.Entry, changed bool) {
+	w.visit(file{kind: dataFile, name: e.File.Name, size: e.File.Size, entry: e, changed: changed})
+	for _, name := range e.File.ExtraFiles {
+		w.visit(file{kind: extraFile, name: name, entry: e, changed: changed})
 	}
 }
 
 // list visits a manifest list and its manifests.
 func (w *walker) list(ctx context.Context, name string, size int64, partial bool) ([]manifest.Meta, error) {
-	w.visit(file{kind: listFile, name: name, size: size})
 	rows, err := plan.List(ctx, w.view, name, size)
+	if err != nil {
+		return nil, forgive(err, partial)
+	}
+	w.visit(file{kind: listFile, name: name, size: size})
 	for i := range rows {
 		w.visit(file{kind: manifestFile, name: rows[i].Name, size: rows[i].Size})
 	}
-	return rows, forgive(err, partial)
+	return rows, nil
 }
 
 // changes visits a list of changes, its manifests, and the files that they add, or else delete.
@@ -180,7 +178,7 @@ func (w *walker) changes(ctx context.Context, name string, size int64, change ma
 		}
 		for _, e := range entries {
 			if e.Kind == change {
-				w.visitEntry(e)
+				w.visitEntry(e, true)
 			}
 		}
 	}

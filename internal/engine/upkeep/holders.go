@@ -22,8 +22,8 @@ import (
 type role uint8
 
 const (
-	retained  role = iota // in the table's history
-	branched              // in a branch's
+	retained role = iota // in the table's history
+	branched             // in a branch's
 	tagged
 	changelog // expired by Java, which keeps its changes for longer
 	expired
@@ -109,18 +109,6 @@ func (c *census) round(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// history returns the latest snapshot, and the ids of all up to it, oldest first.
-func history(ctx context.Context, v *gate.View) (*meta.Snapshot, []int64, error) {
-	// In this order, as a listing may miss what is created while it runs.
-	latest, err := meta.LatestSnapshot(ctx, v)
-	if latest == nil {
-		return nil, nil, err
-	}
-	ids, err := meta.SnapshotIDs(ctx, v)
-	older, _ := slices.BinarySearch(ids, latest.ID)
-	return latest, append(ids[:older], latest.ID), err
 }
 
 var directories = map[role]string{branched: "snapshot", tagged: "tag", changelog: "changelog"}
