@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/catalog"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/structs"
 )
@@ -24,6 +25,12 @@ type Definition struct {
 
 	// PartitionBy names the columns that split the table into directories.
 	PartitionBy []string
+
+	// Lineage gives each row an id and the versions at which it was created and last updated, which
+	// a scan can name as the columns _row_id, _row_created_at_version and
+	// _row_last_updated_at_version. It lets columns be rewritten without their rows. A table with a
+	// Key cannot have it, and it cannot be switched on or off later.
+	Lineage bool
 
 	// Options are Paimon's table options, such as "bucket".
 	Options map[string]string
@@ -101,6 +108,7 @@ func definitionOf(s *meta.Schema) Definition {
 		Columns:     columnsOf(s.Fields),
 		Key:         slices.Clone(s.PrimaryKeys),
 		PartitionBy: slices.Clone(s.PartitionKeys),
+		Lineage:     options.HasLineage(s.Options),
 		Options:     maps.Clone(s.Options),
 		Comment:     s.Comment,
 	}
@@ -108,6 +116,15 @@ func definitionOf(s *meta.Schema) Definition {
 
 func (d Definition) spec() (catalog.Spec, error) {
 	spec := catalog.Spec{Key: d.Key, PartitionBy: d.PartitionBy, Options: d.Options, Comment: d.Comment, ExpectedBytes: d.ExpectedBytes}
+	if d.Lineage {
+		if len(d.Key) > 0 {
+			return spec, invalid("a table cannot have both lineage and a key: Paimon tracks rows by their place in a file, which an upsert changes")
+		}
+		var err error
+		if spec.Options, err = options.WithLineage(d.Options); err != nil {
+			return spec, err
+		}
+	}
 	for _, c := range d.Columns {
 		t, err := types.Parse(c.Type)
 		if err != nil {

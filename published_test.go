@@ -24,10 +24,10 @@ import (
 var refusals = map[string]string{
 	".avro":                    "avro.append_all_types avro.append_maps avro.pk_all_types",
 	".orc":                     "orc.v02_pk_changelog",
-	"data-evolution.enabled":   "dataevolution.* index.global_*",
-	"deletion-vectors.enabled": "*.*deletion_vectors *.*dv* pk.aggregation_min pk.scalar_indexes_levels pk.v2_* pk.vector_type",
-	"manifest.format":          "orcmanifest.* orc.decimal_timestamp_binary orc.mixed_orc_parquet",
-	"merge-engine":             "pk.first_row pk.partial_update",
+	"blob":                     "dataevolution.*blob*",
+	"deletion-vectors.enabled": "avro.*deletion_vectors pk.*deletion_vectors pk.*dv* pk.scalar_indexes_levels pk.v2_* pk.vector_type",
+	"manifest.format":          "orcmanifest.* orc.decimal_timestamp_binary orc.mixed_orc_parquet orc.pk_dv_tag_retained orc.v09_pk_deletion_vectors",
+	"merge-engine":             "pk.aggregation_min pk.first_row pk.partial_update",
 	"scan.fallback-branch":     "*.fallback_*",
 	"values written as":        "evolution.append_cast*",
 }

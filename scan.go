@@ -16,6 +16,7 @@ import (
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -55,7 +56,7 @@ func (t *Table) Scan(ctx context.Context, opts *ScanOptions) (*Scan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.choose(wanted.Schema.Fields, o); err != nil {
+	if err := s.chooseRows(wanted.Schema, o); err != nil {
 		return nil, err
 	}
 	if o.Bucket != nil {
@@ -81,6 +82,18 @@ func (t *Table) resolve(ctx context.Context, o ScanOptions) (*Scan, plan.Request
 	}
 	s := &Scan{table: t, view: view, snapshot: snapshotOf(snapshot), request: read.Request{Schema: schema}}
 	return s, plan.Request{Snapshot: snapshot, Schema: schema}, nil
+}
+
+// chooseRows is choose for a table's rows, which have lineage columns for those who name them.
+func (s *Scan) chooseRows(schema *meta.Schema, o ScanOptions) error {
+	if len(o.Columns) == 0 {
+		o.Columns = types.Names(schema.Fields)
+	}
+	err := s.choose(schema.ReadableFields(s.view.Options.RowTracking), o)
+	if err != nil && new(Scan{table: s.table}).choose(schema.ReadableFields(true), o) == nil {
+		return invalid("table %s has no row ids or versions: it was not created with lineage", s.table.name)
+	}
+	return err
 }
 
 // choose binds the columns, filter and limit of the options to fields.

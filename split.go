@@ -59,7 +59,7 @@ func (t *Table) ScanSplit(ctx context.Context, split Split) (*Scan, error) {
 		return nil, t.named(err)
 	}
 	s := &Scan{table: t, view: view, snapshot: work.Snapshot, request: read.Request{Schema: schema}}
-	if err := s.choose(schema.Fields, ScanOptions{Columns: work.Columns, Filter: Filter{expr: work.Filter}}); err != nil {
+	if err := s.chooseRows(schema, ScanOptions{Columns: work.Columns, Filter: Filter{expr: work.Filter}}); err != nil {
 		return nil, err
 	}
 	s.splits = func(context.Context) iter.Seq2[plan.Split, error] {

@@ -74,10 +74,8 @@ func TestRefusedOptions(t *testing.T) {
 		readable         bool
 	}{
 		{"keyed", "changelog-producer=input", true},
-		{"append", "row-tracking.enabled=true", true},
 		{"keyed", "merge-engine=partial-update", false},
 		{"keyed", "sequence.field=turn", false},
-		{"append", "deletion-vectors.enabled=true", false},
 		{"append", "file.format=avro", false},
 	} {
 		t.Run(test.settings, func(t *testing.T) {

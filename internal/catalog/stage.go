@@ -24,7 +24,10 @@ const (
 	mostBuckets    = 1 << 30
 )
 
-var reservedColumns = []string{meta.SequenceField.Name, meta.KindField.Name, "_LEVEL", "_ROW_ID", "rowkind", "_row_kind"}
+var reservedColumns = []string{
+	meta.SequenceField.Name, meta.KindField.Name, "_LEVEL", "_ROW_ID", "rowkind", "_row_kind",
+	meta.RowIDField.Name, meta.CreatedField.Name, meta.UpdatedField.Name, meta.StoredCreatedField.Name, meta.StoredUpdatedField.Name,
+}
 
 // Spec describes a new table.
 type Spec struct {

@@ -17,6 +17,7 @@ import (
 type definitionFlags struct {
 	schema, comment           string
 	key, partitionBy, options []string
+	lineage                   bool
 }
 
 func (d *definitionFlags) register(flags *pflag.FlagSet) {
@@ -24,12 +25,13 @@ func (d *definitionFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&d.key, "key", nil, "the primary key's `COLUMNS`; a row replaces any other with its key")
 	flags.StringSliceVar(&d.partitionBy, "partition-by", nil, "the `COLUMNS` that split the table into directories")
 	flags.StringArrayVar(&d.options, "option", nil, "a Paimon table option, as `KEY=VALUE` (repeatable)")
+	flags.BoolVar(&d.lineage, "lineage", false, "give rows ids and versions, for column merges; not with --key")
 	flags.StringVar(&d.comment, "comment", "", "`TEXT` that describes the table")
 }
 
 // definition holds only what was given: without --schema it has no columns.
 func (d *definitionFlags) definition() (def tarn.Definition, err error) {
-	def = tarn.Definition{Key: trimmed(d.key), PartitionBy: trimmed(d.partitionBy), Comment: d.comment, Options: map[string]string{}}
+	def = tarn.Definition{Key: trimmed(d.key), PartitionBy: trimmed(d.partitionBy), Lineage: d.lineage, Comment: d.comment, Options: map[string]string{}}
 	for _, option := range d.options {
 		key, value, ok := strings.Cut(option, "=")
 		if !ok || key == "" {
@@ -59,6 +61,9 @@ func agree(name string, table, given tarn.Definition) error {
 	}
 	if given.PartitionBy != nil && !slices.Equal(given.PartitionBy, table.PartitionBy) {
 		return differs("--partition-by", described("partition key", table.PartitionBy))
+	}
+	if given.Lineage && !table.Lineage {
+		return differs("--lineage", "no lineage")
 	}
 	if given.Comment != "" && given.Comment != table.Comment {
 		return differs("--comment", fmt.Sprintf("the comment %q", table.Comment))

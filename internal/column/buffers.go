@@ -1,6 +1,7 @@
 package column
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -49,6 +50,33 @@ func (b Batch) Fit(from int, limit int64) int {
 		rows = max(1, min(int(float64(rows)*float64(limit)/float64(size)), rows*7/8))
 	}
 	return rows
+}
+
+// RowEnds returns, for each count of rows from 0 to all, about the memory that so many take.
+func (b Batch) RowEnds(dst []int64) []int64 {
+	ends := slices.Grow(dst[:0], b.Rows+1)[:b.Rows+1]
+	clear(ends)
+	var fixed int64
+	for _, c := range b.Columns {
+		switch data := c.Data(); t := data.DataType().(type) {
+		case *arrow.StringType, *arrow.BinaryType:
+			offsets := Offsets(data)
+			for row, offset := range offsets {
+				ends[row] += int64(offset - offsets[0])
+			}
+			fixed += 4
+		case arrow.FixedWidthDataType:
+			fixed += int64(t.Bytes())
+		default:
+			for row := range ends {
+				ends[row] += bytesBetween(data, 0, row)
+			}
+		}
+	}
+	for row := range ends {
+		ends[row] += int64(row) * (fixed + 1)
+	}
+	return ends
 }
 
 func (b Batch) bytesBetween(from, to int) int64 {

@@ -57,6 +57,9 @@ func (p *Predicate) Select(rows int, column func(id int) arrow.Array) []byte {
 	return p.test().evaluate(rows, column)
 }
 
+// Reads reports whether p reads a column.
+func (p *Predicate) Reads(id int) bool { return slices.Contains(p.FieldIDs(), id) }
+
 // MightMatch is false only if p is TRUE for none of the rows that the statistics describe.
 func (p *Predicate) MightMatch(rows int64, stats func(id int) types.Stats) bool {
 	return p.test().mightMatch(rows, stats)

@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
@@ -20,6 +21,12 @@ func check(s *meta.Schema, access options.Access) (*options.Options, error) {
 	o, err := options.Parse(s.Options, s.Keyed())
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", meta.SchemaPath(s.ID), err)
+	}
+	switch {
+	case o.DeletionVectors && s.Keyed():
+		return nil, errs.New(errs.Unsupported, "deletion vectors (deletion-vectors.enabled) in a table with a key are not supported")
+	case o.RowTracking && (s.Keyed() || o.Bucket != options.NoFixedBuckets), o.DataEvolution && !o.RowTracking:
+		return nil, errs.New(errs.Unsupported, "row-tracking.enabled needs a table without a key or buckets, and data-evolution.enabled needs row tracking")
 	}
 	for _, f := range s.Fields {
 		if err := checkType(f.Name, f.Type); err != nil {
@@ -73,6 +80,9 @@ func checkWritable(s *meta.Schema, o *options.Options) error {
 		}
 	}
 	switch {
+	case o.RowTracking && strings.EqualFold(s.Options["write.sequence-number-init-mode"], "snapshot"):
+		// Java's writers would start above 0, and its commits would then give their rows no version.
+		return errs.New(errs.Unsupported, "write.sequence-number-init-mode=snapshot with row-tracking.enabled is not supported for writing")
 	case o.Bucket < 0 && s.Keyed():
 		return errs.New(errs.Unsupported, "dynamic buckets (bucket=%d with a key) are not supported for writing", o.Bucket)
 	case o.Bucket < 0:

@@ -104,7 +104,7 @@ func TestFeaturesAreRefusedByName(t *testing.T) {
 func TestPublishedTablesThatWouldBeMisreadAreRefused(t *testing.T) {
 	w := New(store.Disk(shareddata.Path(t, "paimon/warehouse")))
 	for dir, option := range map[string]string{
-		"append.db/fallback_branch": "scan.fallback-branch", "dataevolution.db/dense_stats": "data-evolution.enabled",
+		"append.db/fallback_branch": "scan.fallback-branch", "dataevolution.db/multi_blob": "BLOB",
 		"pk.db/first_row": "merge-engine", "pk.db/partial_update": "merge-engine", "pk.db/v2_tag_branch": "deletion-vectors.enabled",
 		"orcmanifest.db/v10_append": "manifest.format",
 	} {
@@ -115,12 +115,12 @@ func TestPublishedTablesThatWouldBeMisreadAreRefused(t *testing.T) {
 
 func TestOldSchemasPassTheGateToo(t *testing.T) {
 	s := store.Memory()
-	alter(t, s, 0, newSchema("a INT", "deletion-vectors.enabled=true"))
+	alter(t, s, 0, newSchema("a INT", "pk-clustering-override=true"))
 	alter(t, s, 1, newSchema("a INT", "scan.fallback-branch=b"))
 	alter(t, s, 2, newSchema("a INT"))
 	v := must(New(s).View(t.Context(), location))
 	_, err := v.SchemaByID(t.Context(), 0)
-	want(t, err, errs.Unsupported, "schema 0: option deletion-vectors.enabled")
+	want(t, err, errs.Unsupported, "schema 0: option pk-clustering-override")
 	_, err = v.SchemaByID(t.Context(), 1)
 	want(t, err, nil, "")
 	_, err = v.SchemaByID(t.Context(), 7)
@@ -137,8 +137,8 @@ func TestAPermitChecksAgain(t *testing.T) {
 	if v := must(p.Recheck(ctx)); v.Schema.ID != 1 {
 		t.Errorf("got schema %d, want 1", v.Schema.ID)
 	}
-	alter(t, s, 2, newSchema("a INT, b INT", "row-tracking.enabled=true"))
-	want(t, p.Delete(ctx, "f"), errs.Unsupported, "row-tracking.enabled")
+	alter(t, s, 2, newSchema("a INT, b INT", "upsert-key=a"))
+	want(t, p.Delete(ctx, "f"), errs.Unsupported, "upsert-key")
 
 	ok(t, s.Delete(ctx, location+"/schema/schema-0", location+"/schema/schema-1", location+"/schema/schema-2"))
 	want(t, p.Delete(ctx, "f"), errs.Conflict, "dropped")

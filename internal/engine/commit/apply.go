@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
@@ -36,19 +37,19 @@ func Apply(ctx context.Context, p *gate.Permit, changes Changes, o Options) (*me
 	if err := p.Establish(ctx); err != nil {
 		return nil, err
 	}
-	if len(c.Added)+len(c.Deleted) == 0 && !c.replacesTable(p.View) {
+	if len(c.Added)+len(c.Deleted) == 0 && !c.changesIndexes() && !c.replacesTable(p.View) {
 		c.removeSuperseded(ctx)
 		return nil, nil
 	}
 	s, err := c.retry(ctx)
 	switch {
 	case err == nil:
-		p.Keep(c.paths...)
+		p.Keep(slices.Concat(c.paths, c.indexPaths)...)
 		c.files.settle(ctx, c.referenced)
 		c.writeHints(ctx, s)
 		c.removeSuperseded(ctx)
 	case errors.Is(err, errs.OutcomeUnknown):
-		p.Keep(slices.Concat(c.paths, c.Superseded, c.files.paths())...)
+		p.Keep(slices.Concat(c.paths, c.indexPaths, c.Superseded, c.files.paths())...)
 	default:
 		c.files.settle(ctx, nil)
 		_ = p.Discard(ctx, c.copies()...) // what stays behind is an orphan, and the first error matters more
@@ -63,11 +64,12 @@ type committer struct {
 	permit  *gate.Permit
 	user    string
 
-	paths     []string         // of Added
-	originals []string         // paths, before any renumbering
-	names     map[string]bool  // of the added files that are new to the table
-	inBucket  map[Bucket][]int // positions in Added
-	buckets   []Bucket         // of Added and Deleted
+	paths      []string         // of Added
+	indexPaths []string         // of AddedIndexes
+	originals  []string         // paths, before any renumbering
+	names      map[string]bool  // of the added files that are new to the table
+	inBucket   map[Bucket][]int // positions in Added
+	buckets    []Bucket         // of all files and indexes that change
 
 	survey     survey
 	files      *files
@@ -112,6 +114,15 @@ func newCommitter(p *gate.Permit, changes Changes, o Options) (*committer, error
 	for i := range c.Deleted {
 		delete(c.names, c.Deleted[i].File.Name)
 		c.buckets = append(c.buckets, bucketOf(&c.Deleted[i]))
+	}
+	for i, e := range slices.Concat(c.AddedIndexes, c.DeletedIndexes) {
+		path, err := plan.IndexPath(p.View, &e)
+		if err != nil {
+			return nil, err
+		}
+		if c.buckets = append(c.buckets, Bucket{string(e.Partition), e.Bucket}); i < len(c.AddedIndexes) {
+			c.indexPaths = append(c.indexPaths, path)
+		}
 	}
 	return c, nil
 }
@@ -218,6 +229,11 @@ func (c *committer) properties(ctx context.Context, v *gate.View, latest *meta.S
 
 // check finds the conflicts with latest, and returns its entries for the files of Deleted.
 func (c *committer) check(ctx context.Context, v *gate.View, latest *meta.Snapshot) (deleted []manifest.Entry, err error) {
+	if c.options.Check != nil {
+		if err := c.options.Check(ctx, v, latest); err != nil {
+			return nil, err
+		}
+	}
 	if !c.Compact && len(c.Added) > 0 {
 		if err := c.checkLayout(ctx, v); err != nil {
 			return nil, err
@@ -231,6 +247,9 @@ func (c *committer) check(ctx context.Context, v *gate.View, latest *meta.Snapsh
 			return nil, err
 		}
 	}
+	if err := c.checkRowRanges(ctx, v, latest); err != nil {
+		return nil, err
+	}
 	return deleted, c.checkPresent(ctx)
 }
 
@@ -239,11 +258,11 @@ func (c *committer) successor(v *gate.View, latest *meta.Snapshot) *meta.Snapsho
 	next := &meta.Snapshot{
 		Version: meta.Version, UUID: uuid.NewString(), ID: 1, SchemaID: v.Schema.ID,
 		CommitUser: c.user, CommitIdentifier: math.MaxInt64, CommitKind: meta.CommitAppend,
-		TimeMillis: time.Now().UnixMilli(), NextRowID: new(int64),
+		TimeMillis: time.Now().UnixMilli(), NextRowID: new(int64), Operation: c.Operation,
 	}
 	if c.Compact {
 		next.CommitKind = meta.CommitCompact
-	} else if c.Overwrite || len(c.Deleted) > 0 {
+	} else if c.Overwrite || len(c.Deleted) > 0 || c.changesVectors() {
 		next.CommitKind = meta.CommitOverwrite
 	}
 	if latest == nil {

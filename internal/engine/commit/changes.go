@@ -7,6 +7,7 @@ package commit
 import (
 	"context"
 
+	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
@@ -36,6 +37,11 @@ type Changes struct {
 	Overwrite bool
 	Compact   bool // Added holds the same rows as Deleted
 
+	// Index files are replaced whole. Each deleted one must be live.
+	AddedIndexes, DeletedIndexes []manifest.IndexEntry
+
+	Operation string // what the user asked for, in Paimon's words; may be empty
+
 	// Superseded holds the paths of files that nothing refers to once the commit lands.
 	Superseded []string
 }
@@ -51,4 +57,8 @@ type Options struct {
 	// the try builds on (nil if none). It returns properties for the new snapshot. An error ends
 	// the commit and is returned as it is.
 	Properties func(latest *meta.Snapshot) (map[string]string, error)
+
+	// Check, if set, is called on every try after Properties, with the latest view too. A commit that
+	// was made from what it read returns errs.Conflict here if that has changed.
+	Check func(ctx context.Context, v *gate.View, latest *meta.Snapshot) error
 }

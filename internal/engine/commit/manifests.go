@@ -15,6 +15,13 @@ import (
 
 // writeManifests writes the lists of next, with what they list, and fills in its record counts.
 func (c *committer) writeManifests(ctx context.Context, v *gate.View, latest, next *meta.Snapshot, deleted []manifest.Entry) error {
+	indexes, changed, err := c.nextIndexes(ctx, v, latest)
+	if changed && err == nil {
+		next.IndexManifest, err = c.writeIndexes(ctx, v, indexes)
+	}
+	if err != nil {
+		return err
+	}
 	var base, delta []manifest.Meta
 	both, inBoth := errgroup.WithContext(ctx)
 	both.Go(func() (err error) {
@@ -24,23 +31,20 @@ func (c *committer) writeManifests(ctx context.Context, v *gate.View, latest, ne
 		return err
 	})
 	both.Go(func() (err error) {
-		if delta, next.DeltaRecordCount, err = c.writeDelta(inBoth, v, latest, deleted); err == nil {
+		if delta, next.DeltaRecordCount, err = c.writeDelta(inBoth, v, latest, next, deleted); err == nil {
 			next.DeltaManifestList, next.DeltaManifestListSize, err = c.files.writeList(inBoth, v, delta)
 		}
 		return err
 	})
-	err := both.Wait()
-	if err == nil && c.Overwrite && next.IndexManifest != "" {
-		next.IndexManifest, err = c.dropIndexes(ctx, v, latest)
-	}
+	err = both.Wait()
 	next.TotalRecordCount += next.DeltaRecordCount
 	c.referenced = append(namesOf(base, delta), next.BaseManifestList, next.DeltaManifestList, next.IndexManifest)
 	return err
 }
 
 // writeDelta returns the manifests of the commit itself, and the rows that it adds less those that
-// it deletes. Only an overwrite's entries depend on the try.
-func (c *committer) writeDelta(ctx context.Context, v *gate.View, latest *meta.Snapshot, deleted []manifest.Entry) (delta []manifest.Meta, rows int64, err error) {
+// it deletes. Only an overwrite's entries, and row ids and versions, depend on the try.
+func (c *committer) writeDelta(ctx context.Context, v *gate.View, latest, next *meta.Snapshot, deleted []manifest.Entry) (delta []manifest.Meta, rows int64, err error) {
 	for i := range c.Added {
 		rows += c.Added[i].File.Rows
 	}
@@ -48,11 +52,17 @@ func (c *committer) writeDelta(ctx context.Context, v *gate.View, latest *meta.S
 		deleted[i].Kind = manifest.Delete
 		rows -= deleted[i].File.Rows
 	}
-	if c.additions == nil {
+	if c.additions == nil || v.Options.RowTracking {
 		if err := c.upgrade(v); err != nil {
 			return nil, 0, err
 		}
-		if c.additions, err = c.writeEntries(ctx, v, deleted, c.Added); err != nil {
+		added := c.Added
+		if v.Options.RowTracking {
+			var nextRowID int64
+			added, nextRowID = stamp(added, next.ID, *next.NextRowID)
+			next.NextRowID = &nextRowID
+		}
+		if c.additions, err = c.writeEntries(ctx, v, deleted, added); err != nil {
 			return nil, 0, err
 		}
 	}

@@ -120,26 +120,3 @@ func (c *committer) upgrade(v *gate.View) error {
 	}
 	return nil
 }
-
-// dropIndexes returns the index manifest of latest without the overwritten partitions, whose
-// indexes would describe files that are gone.
-func (c *committer) dropIndexes(ctx context.Context, v *gate.View, latest *meta.Snapshot) (string, error) {
-	rows, err := plan.Indexes(ctx, v, latest)
-	if err != nil || c.replacesTable(c.permit.View) {
-		return "", err
-	}
-	partitions := map[string]bool{}
-	for _, b := range c.buckets {
-		partitions[b.Partition] = true
-	}
-	kept := slices.DeleteFunc(slices.Clone(rows), func(e manifest.IndexEntry) bool { return partitions[string(e.Partition)] })
-	if len(kept) == len(rows) {
-		return latest.IndexManifest, nil
-	}
-	data, err := manifest.EncodeIndex(kept, v.Options.ManifestCodec)
-	if err != nil {
-		return "", err
-	}
-	name := c.files.name("index-manifest")
-	return name, c.files.create(ctx, name, data)
-}

@@ -55,9 +55,9 @@ func (b *Buffer) Add(batch column.Batch, groups []int32) {
 	}
 	b.spans = spans
 	own := column.CopyBatch([]column.Batch{batch}, spans)
-	k := b.keysOf(own)
-	b.sources, b.keys = append(b.sources, newSource(own)), append(b.keys, k)
-	b.bytes += own.Bytes() + k.size() + int64(rows*sortBytesPerRow+len(own.Columns)*bytesPerArray)
+	k, source := b.keysOf(own), newSource(own)
+	b.sources, b.keys = append(b.sources, source), append(b.keys, k)
+	b.bytes += own.Bytes() + k.size() + int64(8*len(source.ends)+rows*sortBytesPerRow+len(own.Columns)*bytesPerArray)
 }
 
 func (b *Buffer) keysOf(batch column.Batch) keys {
@@ -129,7 +129,7 @@ func (r *bufferRun) Next() (column.Batch, error) {
 		}
 		spans = column.AppendSpan(spans, column.Span{Source: r.slots[it.batch] - 1, Row: it.row, Len: 1})
 		rows++
-		if bytes += s.rowBytes; bytes >= r.batchBytes {
+		if bytes += s.bytes(int(it.row), 1); bytes >= r.batchBytes {
 			break
 		}
 	}

@@ -263,3 +263,32 @@ func TestSpillKeepsEveryTypeAndNoticesDamage(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestLargeRowsThatSortTogetherStayWithinTheBatchSize(t *testing.T) {
+	const large, limit = 64 << 10, 256 << 10
+	layout := Layout{Fields: []types.Field{{Type: types.Type{Kind: types.BigInt}}}, Key: []int{0}, Sequence: None, Kind: None}
+	buffer := NewBuffer(layout)
+	var runs []Run
+	for i := range int64(40) {
+		keys, text := []int64{i}, array.NewStringBuilder(memory.DefaultAllocator)
+		text.Append(strings.Repeat("x", large))
+		for row := range int64(1000) {
+			keys = append(keys, 1000*(i+1)+row)
+			text.Append("")
+		}
+		b := column.Batch{Columns: []arrow.Array{column.FromValues(arrow.PrimitiveTypes.Int64, keys), text.NewArray()}, Rows: len(keys)}
+		buffer.Add(b, make([]int32, b.Rows))
+		runs = append(runs, &sliceRun{batches: []column.Batch{b}, end: io.EOF})
+	}
+	for _, run := range []Run{buffer.Drain(limit)[0], Merge(layout, runs, Options{BatchBytes: limit})} {
+		err := Each(t.Context(), run, func(b column.Batch) error {
+			if b.Bytes() > limit+2*large {
+				return fmt.Errorf("%s: a batch of %d bytes", run, b.Bytes())
+			}
+			return nil
+		})
+		if err != nil {
+			t.Error(err)
+		}
+	}
+}

@@ -1,18 +1,43 @@
 package merge
 
-import "github.com/tarnlake/tarn/internal/column"
+import (
+	"slices"
+	"sync"
+
+	"github.com/tarnlake/tarn/internal/column"
+)
 
 // source is a batch that an output may take rows from.
 type source struct {
 	batch    column.Batch
-	rowBytes int64 // the mean, rounded up
+	rowBytes int64   // the mean, rounded up
+	ends     []int64 // of each row, where some are too large for the mean to stand for them
 	// slot is the batch's index in the output's sources, valid while round is the output's.
 	slot  int32
 	round int
 }
 
+var rowEnds = sync.Pool{New: func() any { return new([]int64) }}
+
 func newSource(b column.Batch) source {
-	return source{batch: b, rowBytes: b.Bytes()/int64(b.Rows) + 1, round: -1}
+	s := source{batch: b, rowBytes: b.Bytes()/int64(b.Rows) + 1, round: -1}
+	ends := rowEnds.Get().(*[]int64)
+	defer rowEnds.Put(ends)
+	*ends = b.RowEnds(*ends)
+	for row, end := range (*ends)[1:] {
+		if end-(*ends)[row] > 4*s.rowBytes {
+			s.ends = slices.Clone(*ends)
+			break
+		}
+	}
+	return s
+}
+
+func (s *source) bytes(row, rows int) int64 {
+	if s.ends != nil {
+		return s.ends[row+rows] - s.ends[row]
+	}
+	return int64(rows) * s.rowBytes
 }
 
 // output collects the spans of the next batch.
@@ -33,7 +58,7 @@ func (o *output) add(s *source, row, rows int) {
 	}
 	o.spans = column.AppendSpan(o.spans, column.Span{Source: s.slot, Row: int32(row), Len: int32(rows)})
 	o.rows += rows
-	o.bytes += int64(rows) * s.rowBytes
+	o.bytes += s.bytes(row, rows)
 }
 
 // retire notes that the merge has moved past s, of which the output may hold very few rows.

@@ -136,16 +136,6 @@ func Indexes(ctx context.Context, v *gate.View, s *meta.Snapshot) ([]manifest.In
 	})
 }
 
-// refuseDeletionVectors keeps a plan from bringing deleted rows back. The table's options are no
-// guide, since vectors outlive the option that made them.
-func refuseDeletionVectors(ctx context.Context, v *gate.View, s *meta.Snapshot) error {
-	rows, err := Indexes(ctx, v, s)
-	if slices.ContainsFunc(rows, func(e manifest.IndexEntry) bool { return e.Type == "DELETION_VECTORS" }) {
-		return errs.New(errs.Unsupported, "snapshot %d has deletion vectors, which Tarn cannot read yet", s.ID)
-	}
-	return err
-}
-
 // load returns the decoded form of a file in the manifest directory, through the cache. Such files
 // have unique names and never change. decode also returns the memory that its result holds.
 func load[T any](ctx context.Context, v *gate.View, what, name string, decode func([]byte) (T, int, error)) (T, error) {

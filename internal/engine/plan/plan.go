@@ -51,6 +51,7 @@ const (
 	manifestPartition
 	manifestBucket
 	manifestLevel
+	manifestRowID
 	filePartition
 	fileBucket
 	fileLevel
@@ -62,6 +63,7 @@ var reasonNames = [reasons]string{
 	manifestPartition: "manifest_partition",
 	manifestBucket:    "manifest_bucket",
 	manifestLevel:     "manifest_level",
+	manifestRowID:     "manifest_row_id",
 	filePartition:     "file_partition",
 	fileBucket:        "file_bucket",
 	fileLevel:         "file_level",

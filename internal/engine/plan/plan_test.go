@@ -146,12 +146,13 @@ func TestFailuresAreNotDamage(t *testing.T) {
 	}
 }
 
-func TestDeletionVectorsAreRefused(t *testing.T) {
+func TestDeletionVectorsThatOutliveTheirOptionAreRefused(t *testing.T) {
 	tab := newTable(true)
 	tab.commit(tab.file("a", 0, 0, row{1, 1, 1}))
 	index := func(indexType string) {
+		vectors := manifest.Some([]manifest.DeletionVector{{DataFile: "a"}})
 		tab.snapshot.IndexManifest = "index"
-		tab.put("manifest/index", must(manifest.EncodeIndex([]manifest.IndexEntry{{Partition: tab.partition(1), Type: indexType, Name: "i"}}, "")))
+		tab.put("manifest/index", must(manifest.EncodeIndex([]manifest.IndexEntry{{Partition: tab.partition(1), Type: indexType, Name: "i", Vectors: vectors}}, "")))
 	}
 	index("HASH")
 	wantEqual(t, "with a hash index", tab.splits(tab.request("TRUE")), "a")

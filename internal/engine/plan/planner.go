@@ -7,6 +7,8 @@ import (
 
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
 // planner serves one iteration. Only the iterating goroutine touches the Report.
@@ -74,7 +76,7 @@ func (p *planner) manifests(ctx context.Context) ([]manifest.Meta, error) {
 
 // firstPass returns the manifests that the second pass must read, and the deleted files.
 func (p *planner) firstPass(ctx context.Context) ([]manifest.Meta, map[manifest.Identity]struct{}, error) {
-	if err := refuseDeletionVectors(ctx, p.view, p.Snapshot); err != nil {
+	if err := checkDeletionVectors(ctx, p.view, p.Snapshot); err != nil {
 		return nil, nil, err
 	}
 	manifests, err := p.manifests(ctx)
@@ -146,6 +148,9 @@ func (p *planner) judgeManifest(m *manifest.Meta) (reason, error) {
 	if m.MinLevel.Valid && m.MaxLevel.Valid && !p.wantsLevels(m.MinLevel.Value, m.MaxLevel.Value) {
 		return manifestLevel, nil
 	}
+	if m.MinRowID.Valid && m.MaxRowID.Valid && !p.wantsRowIDs(m.MinRowID.Value, m.MaxRowID.Value) {
+		return manifestRowID, nil
+	}
 	if ok, err := p.partitions.mightBeIn(m); !ok {
 		return manifestPartition, err
 	}
@@ -160,4 +165,14 @@ func (r *Request) wantsBuckets(low, high int32) bool {
 // wantsLevels reports whether the request admits any level from low to high.
 func (r *Request) wantsLevels(low, high int32) bool {
 	return (!r.MinLevel.Valid || high >= r.MinLevel.Value) && (!r.MaxLevel.Valid || low <= r.MaxLevel.Value)
+}
+
+// wantsRowIDs reports whether the filter admits any row id from low to high.
+func (r *Request) wantsRowIDs(low, high int64) bool {
+	return r.Filter.MightMatch(high-low+1, func(id int) types.Stats {
+		if id != meta.RowIDField.ID {
+			return types.UnknownStats
+		}
+		return types.Stats{Min: types.IntValue(low), Max: types.IntValue(high)}
+	})
 }

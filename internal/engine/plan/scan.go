@@ -127,7 +127,7 @@ func (s *manifestScan) isDeleted(e *manifest.Entry) bool {
 
 // judgeFile also reports whether any row of the file, taken alone, might pass the filter.
 func (s *manifestScan) judgeFile(ctx context.Context, e *manifest.Entry) (why reason, matches bool, err error) {
-	if s.live == nil || s.Filter == nil {
+	if s.live == nil || s.Filter == nil || s.view.Options.DataEvolution { // newer files may replace its columns
 		return wanted, true, nil
 	}
 	if s.layout == nil || s.layout.schemaID != e.File.SchemaID {

@@ -22,7 +22,8 @@ const (
 type Split struct {
 	Partition []byte
 	Bucket    int32
-	Files     []*manifest.File // in manifest order
+	Files     []*manifest.File    // in manifest order; with data evolution, whole stacks by row id
+	Deletions map[string]Deletion // by the name of a file
 }
 
 // Splits yields the files that a read needs. A keyed table has one split for each bucket, ordered
@@ -30,12 +31,19 @@ type Split struct {
 // table's splits are streamed in commit order.
 func Splits(ctx context.Context, v *gate.View, req Request) iter.Seq2[Split, error] {
 	return stream(v, req, func(p *planner, yield func(Split) bool) error {
+		deletions, err := Deletions(ctx, v, p.Snapshot)
+		if err != nil {
+			return err
+		}
 		counted := func(s Split) bool {
 			p.Report.FilesSelected += int64(len(s.Files))
-			return yield(s)
+			return yield(s.with(deletions))
 		}
-		if p.Schema.Keyed() {
+		switch {
+		case p.Schema.Keyed():
 			return p.keyedSplits(ctx, counted)
+		case v.Options.DataEvolution:
+			return p.stackedSplits(ctx, counted)
 		}
 		return p.appendSplits(ctx, counted)
 	})
@@ -57,28 +65,58 @@ func splitOf(packed []packedFile) Split {
 	return s
 }
 
+// with gives a split the deletion vectors of its files.
+func (s Split) with(deletions map[string]Deletion) Split {
+	if len(deletions) == 0 {
+		return s
+	}
+	s.Deletions = map[string]Deletion{}
+	for _, f := range s.Files {
+		if d, ok := deletions[f.Name]; ok {
+			s.Deletions[f.Name] = d
+		}
+	}
+	return s
+}
+
+// splitter gathers the files of an append table into splits.
+type splitter struct {
+	yield func(Split) bool
+	split Split
+	size  int64
+}
+
+// add keeps its files in one split. It returns false once no more splits are wanted.
+func (s *splitter) add(h header, files ...*manifest.File) bool {
+	if s.size >= splitBytes || len(s.split.Files) >= splitFiles || h.bucket != s.split.Bucket || !bytes.Equal(h.partition.row, s.split.Partition) {
+		if !s.flush() {
+			return false
+		}
+		s.split, s.size = Split{Partition: h.partition.row, Bucket: h.bucket}, 0
+	}
+	for _, f := range files {
+		s.split.Files, s.size = append(s.split.Files, f), s.size+f.Size
+	}
+	return true
+}
+
+func (s *splitter) flush() bool { return len(s.split.Files) == 0 || s.yield(s.split) }
+
 func (p *planner) appendSplits(ctx context.Context, yield func(Split) bool) error {
-	var split Split
-	var size int64
+	out := splitter{yield: yield}
 	for pack, err := range p.live(ctx) {
 		if err != nil {
 			return err
 		}
 		for _, h := range pack.headers {
-			if size >= splitBytes || len(split.Files) == splitFiles || h.bucket != split.Bucket || !bytes.Equal(h.partition.row, split.Partition) {
-				if len(split.Files) > 0 && !yield(split) {
-					return nil
-				}
-				split, size = Split{Partition: h.partition.row, Bucket: h.bucket}, 0
-			}
 			f := new(manifest.File)
 			pack.unpack(f, h.offset)
-			split.Files, size = append(split.Files, f), size+f.Size
+			if !out.add(h, f) {
+				return nil
+			}
 		}
 	}
-	if len(split.Files) > 0 {
-		yield(split)
-	}
+	out.flush()
 	return nil
 }
 

@@ -127,22 +127,25 @@ func (l *layout) stats(id int) types.Stats {
 
 func (l *layout) read(s *source, f *manifest.File, p *partition) (types.Stats, error) {
 	switch {
-	case s.origin == fromPartition && !p.values[s.index].IsNull():
-		return types.Stats{Min: p.values[s.index], Max: p.values[s.index]}, nil
 	case s.origin == fromPartition:
-		return types.Stats{Nulls: f.Rows}, nil
+		return types.ConstantStats(p.values[s.index], f.Rows), nil
 	case s.origin == fromKeyStats:
 		return truncatedStats(f.KeyStats, s.index, l.keys, s.field.Type)
-	case s.origin == nowhere, f.WriteColumns.Valid: // other files may hold columns of the same rows
+	case s.origin == nowhere, f.WriteColumns.Valid: // its statistics are of other columns than the schema's
 		return types.UnknownStats, nil
 	case s.origin == addedLater:
 		return types.Stats{Nulls: f.Rows}, nil
-	case f.StatsColumns.Valid:
-		names := f.StatsColumns.Value
-		return truncatedStats(f.ValueStats, slices.Index(names, s.field.Name), len(names), s.field.Type)
 	default:
-		return truncatedStats(f.ValueStats, s.index, l.values, s.field.Type)
+		return valueStats(f, s.field, s.index, l.values)
 	}
+}
+
+// valueStats returns a file's statistics of a field, which is the i-th of the columns it holds.
+func valueStats(f *manifest.File, field types.Field, i, columns int) (types.Stats, error) {
+	if names := f.StatsColumns; names.Valid {
+		i, columns = slices.Index(names.Value, field.Name), len(names.Value)
+	}
+	return truncatedStats(f.ValueStats, i, columns, field.Type)
 }
 
 // truncatedStats is columnStats for a data file. Java rounds a cut maximum that ends in U+D7FF up to

@@ -2,195 +2,105 @@ package read
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"path"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
-
 	"github.com/tarnlake/tarn/internal/column"
-	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/errs"
-	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/paimon/datafile"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-// fileScan is what a task takes from each of its files.
-type fileScan struct {
-	*splitReader
-	columns columnSet
-	filter  *expr.Predicate
-	kind    int   // the column by which retractions are dropped, or merge.None to keep them
-	output  []int // nil for all columns
-}
+// fileReader decodes some columns of some rows of one data file.
+type fileReader struct {
+	*manifest.File
+	stored columnSet // as the file has them
 
-func (s *fileScan) run(ctx context.Context, f *manifest.File) *fileRun {
-	return &fileRun{fileScan: s, ctx: ctx, meta: f, batchBytes: s.budget.batch}
-}
+	file   *datafile.File
+	groups []RowRange // the rows of each row group
 
-// fileRun reads one file, which it opens when first asked for rows.
-type fileRun struct {
-	*fileScan
-	ctx        context.Context
-	meta       *manifest.File
-	batchBytes int64
-
-	file      *datafile.File
-	stored    []types.Field // the columns to decode, as the file has them
-	sources   []source      // one for each of columns
 	nextGroup int
 	cursor    *datafile.Cursor
-	ended     bool
+	pending   column.Batch
 }
 
-// source is where a column's values come from: the file, or else a constant.
-type source struct {
-	stored   int
-	convert  conversion
-	constant *column.Constant
-}
-
-func (r *fileRun) String() string { return r.meta.Name }
-
-func (r *fileRun) Next() (column.Batch, error) {
-	if r.ended {
-		return column.Batch{}, io.EOF
+func (r *fileReader) open(ctx context.Context, s *splitReader) error {
+	if r.ExternalPath.Valid {
+		return errs.New(errs.Unsupported, "read %s: data files outside the table (data-file.external-paths) are not supported", r.Name)
 	}
-	if r.file == nil {
-		if err := r.open(); err != nil {
-			return column.Batch{}, err
-		}
+	if format := path.Ext(r.Name); format != ".parquet" {
+		return errs.New(errs.Unsupported, "read %s: the file format %q is not supported, only Parquet", r.Name, format)
 	}
-	for {
-		if r.cursor == nil {
-			if err := r.startGroup(); err != nil {
-				return column.Batch{}, err
-			}
-		}
-		switch decoded, err := r.cursor.Next(); err { //nolint:errorlint // a failure may wrap io.EOF
-		case nil:
-			return r.sift(r.assemble(decoded)), nil
-		case io.EOF:
-			r.cursor = nil
-		default:
-			return column.Batch{}, err
-		}
-	}
-}
-
-func (r *fileRun) open() error {
-	f := r.meta
-	if f.ExternalPath.Valid {
-		return errs.New(errs.Unsupported, "read %s: data files outside the table (data-file.external-paths) are not supported", f.Name)
-	}
-	if format := path.Ext(f.Name); format != ".parquet" {
-		return errs.New(errs.Unsupported, "read %s: the file format %q is not supported, only Parquet", f.Name, format)
-	}
-	schema, err := r.view.SchemaByID(r.ctx, f.SchemaID)
+	name, err := meta.DataPath(s.Schema, s.view.Options, s.split.Partition, s.split.Bucket, r.Name)
 	if err != nil {
 		return err
 	}
-	if err := r.resolve(schema.FileFields(true)); err != nil {
-		return fmt.Errorf("read %s: %w", f.Name, err)
-	}
-	name, err := meta.DataPath(r.Schema, r.view.Options, r.split.Partition, r.split.Bucket, f.Name)
-	if err != nil {
-		return err
-	}
-	file, err := datafile.Open(r.ctx, r.view, name, f.Size)
-	if err != nil {
+	if r.file, err = datafile.Open(ctx, s.view, name, r.Size); err != nil {
 		return err
 	}
 	var rows int64
-	for group := range file.RowGroups() {
-		rows += file.Rows(group)
+	for group := range r.file.RowGroups() {
+		r.groups = append(r.groups, RowRange{From: rows, To: rows + r.file.Rows(group)})
+		rows += r.file.Rows(group)
 	}
-	if rows != f.Rows {
-		return errs.New(errs.Corrupt, "read %s: it has %d rows, and its manifest says %d", name, rows, f.Rows)
+	if rows != r.Rows {
+		return errs.New(errs.Corrupt, "read %s: it has %d rows, and its manifest says %d", name, rows, r.Rows)
 	}
-	r.file = file
 	return nil
 }
 
-// resolve finds each column by its id among those that the file was written with.
-func (r *fileRun) resolve(written []types.Field) error {
-	r.stored, r.sources = nil, make([]source, len(r.columns))
-	for i, f := range r.columns {
-		at := types.IndexOfID(written, f.ID)
-		if at < 0 || r.partitions(f.ID) {
-			r.sources[i].constant = &column.Constant{Type: f.Type, Value: r.partition[f.ID]}
+// zones returns the statistics of a column by row group, or, in the row groups that hold some of
+// the given rows, by page.
+func (r *fileReader) zones(ctx context.Context, field types.Field, byPage []RowRange) ([]datafile.Page, error) {
+	var zones []datafile.Page
+	for group, rows := range r.groups {
+		if len(clip(byPage, rows)) == 0 {
+			zones = append(zones, datafile.Page{Rows: rows, Stats: r.file.Stats(group, field)})
 			continue
 		}
-		convert, err := evolve(written[at].Type, f.Type)
+		pages, err := r.file.Pages(ctx, group, field)
 		if err != nil {
-			return fmt.Errorf("column %q: %w", f.Name, err)
+			return nil, err
 		}
-		r.sources[i] = source{stored: len(r.stored), convert: convert}
-		r.stored = append(r.stored, written[at])
+		for _, p := range pages {
+			zones = append(zones, datafile.Page{Rows: RowRange{From: rows.From + p.Rows.From, To: rows.From + p.Rows.To}, Stats: p.Stats})
+		}
 	}
-	return nil
+	return zones, nil
 }
 
-// startGroup moves to the next row group that the filter leaves, or returns io.EOF.
-func (r *fileRun) startGroup() (err error) {
-	for r.nextGroup < r.file.RowGroups() {
+// fill decodes more of the selected rows unless some are pending. The caller knows that more remain.
+func (r *fileReader) fill(ctx context.Context, selected []RowRange, opts datafile.ReadOptions) (err error) {
+	for r.pending.Rows == 0 && err == nil {
+		if r.cursor != nil {
+			if r.pending, err = r.cursor.Next(); err == io.EOF { //nolint:errorlint // a failure may wrap io.EOF
+				r.cursor, err = nil, nil
+			}
+			continue
+		}
+		if r.nextGroup == len(r.groups) {
+			return errs.New(errs.Corrupt, "read %s: its pages hold fewer rows than its footer says", r.Name)
+		}
 		group := r.nextGroup
 		r.nextGroup++
-		if r.filter.MightMatch(r.file.Rows(group), func(id int) types.Stats { return r.stats(group, id) }) {
-			opts := datafile.ReadOptions{BatchBytes: r.batchBytes, BufferBytes: 2 * r.batchBytes}
-			r.cursor, err = r.file.Read(r.ctx, group, r.stored, opts)
-			return err
+		if rows := clip(selected, r.groups[group]); len(rows) > 0 {
+			if opts.Rows = rows; countRows(rows) == r.file.Rows(group) {
+				opts.Rows = nil
+			}
+			r.cursor, err = r.file.Read(ctx, group, r.stored, opts)
 		}
 	}
-	r.file, r.ended = nil, true // a merge keeps its runs to the end, and a small file is held whole
-	return io.EOF
+	return err
 }
 
-func (r *fileRun) stats(group, id int) types.Stats {
-	switch s := r.sources[types.IndexOfID(r.columns, id)]; {
-	case s.constant != nil && s.constant.Value.IsNull():
-		return types.Stats{Nulls: r.file.Rows(group)}
-	case s.constant != nil:
-		return types.Stats{Min: s.constant.Value, Max: s.constant.Value}
-	case s.convert != nil:
-		return types.UnknownStats
-	default:
-		return r.file.Stats(group, r.stored[s.stored])
-	}
-}
-
-func (r *fileRun) assemble(decoded column.Batch) column.Batch {
-	b := column.Batch{Columns: make([]arrow.Array, len(r.sources)), Rows: decoded.Rows}
-	for i, s := range r.sources {
-		if s.constant != nil {
-			b.Columns[i] = s.constant.Array(b.Rows)
-		} else {
-			b.Columns[i] = s.convert.apply(decoded.Columns[s.stored])
-		}
+func (r *fileReader) take(rows int) column.Batch {
+	b := r.pending.Slice(0, rows)
+	if rows == r.pending.Rows {
+		r.pending = column.Batch{}
+	} else {
+		r.pending = r.pending.Slice(rows, r.pending.Rows)
 	}
 	return b
-}
-
-// sift projects before it filters, so that no column is copied only to be dropped.
-func (r *fileRun) sift(b column.Batch) column.Batch {
-	out := b
-	if r.output != nil {
-		out = b.Select(r.output)
-	}
-	if r.filter == nil && r.kind == merge.None {
-		return out
-	}
-	keep := r.columns.match(r.filter, b)
-	if r.kind != merge.None {
-		for row, kind := range column.Values[int8](b.Columns[r.kind].Data()) {
-			if merge.IsRetraction(kind) {
-				bitutil.ClearBit(keep, row)
-			}
-		}
-	}
-	return out.Filter(keep)
 }

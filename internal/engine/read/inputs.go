@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tarnlake/tarn/internal/engine/merge"
+	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -16,7 +17,7 @@ const (
 // inputs returns the runs with the memory that each holds. Where they might not fit side by side,
 // the footers of small files say how much less they take. A file's size alone cannot: text that
 // repeats shrinks a thousandfold.
-func (s *fileScan) inputs(ctx context.Context, runs section) ([]merge.Input, error) {
+func (s *stackScan) inputs(ctx context.Context, runs section) ([]merge.Input, error) {
 	full := leaves(types.Type{Kind: types.Row, Fields: s.columns})*bytesPerOpenLeaf + 4*s.budget.batch
 	crowded := full*int64(len(runs)) > s.budget.merge
 	spare := s.budget.merge / 8 // for files that stay open from now on, and so are fetched once
@@ -24,16 +25,16 @@ func (s *fileScan) inputs(ctx context.Context, runs section) ([]merge.Input, err
 	for i, run := range runs {
 		var files []merge.Run
 		for _, f := range run {
-			r, held := s.run(ctx, f.File), full
+			r, held := s.run(ctx, plan.Stack{f.File}), full
 			if crowded && 2*f.Size < full {
 				if err := r.open(); err != nil {
 					return nil, err
 				}
-				pages := r.file.PageBytes(r.stored, bytesPerOpenLeaf)
+				pages := r.files[0].file.PageBytes(r.files[0].stored, bytesPerOpenLeaf)
 				r.batchBytes = min(r.batchBytes, max(pages+f.Rows*int64(8*len(s.columns)), minBatchBytes))
 				held = min(full, 2*f.Size+pages+2*r.batchBytes)
 				if spare -= 2 * f.Size; spare < 0 {
-					r.file = nil
+					r.openStack = nil
 				}
 			}
 			files, inputs[i].Bytes = append(files, r), max(inputs[i].Bytes, held)

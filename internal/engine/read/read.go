@@ -19,13 +19,17 @@ import (
 // Request says which rows and columns are wanted.
 type Request struct {
 	Schema *meta.Schema // rows are read as of this schema
-	// Columns are top-level fields of Schema, in output order. A keyed table also has
-	// meta.SequenceField and meta.KindField.
+	// Columns are top-level fields of Schema, in output order. There is also meta.PositionField, in
+	// a keyed table meta.SequenceField and meta.KindField, and with row tracking meta.LineageFields.
 	Columns []types.Field
 	Filter  *expr.Predicate // bound to Schema's fields; nil for all rows
 	Limit   int64           // negative for none
 	// KeepRetractions returns the winning version of a key even if that removes the key.
 	KeepRetractions bool
+	// KeepDeleted returns the rows that deletion vectors hide, too.
+	KeepDeleted bool
+	// RowIDs, unless nil, are the only rows wanted of a table with data evolution.
+	RowIDs []RowRange
 
 	Memory  int64
 	TempDir string

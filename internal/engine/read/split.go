@@ -15,7 +15,6 @@ import (
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
-	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -74,17 +73,18 @@ func (r *reader) splitTasks(split plan.Split) ([]task, error) {
 
 	var tasks []task
 	if !r.Schema.Keyed() {
-		for _, f := range split.Files {
-			tasks = append(tasks, s.alone(f))
+		stacks, err := plan.Stacks(r.view, split.Files)
+		for _, stack := range stacks {
+			tasks = append(tasks, s.alone(stack))
 		}
-		return tasks, nil
+		return tasks, err
 	}
 	all, err := sections(r.Schema.KeyFields(), split.Files)
 	for _, runs := range all {
 		if len(runs) > 1 {
 			tasks = append(tasks, s.merged(runs))
 		} else {
-			tasks = append(tasks, s.alone(runs[0][0].File))
+			tasks = append(tasks, s.alone(plan.Stack{runs[0][0].File}))
 		}
 	}
 	return tasks, err
@@ -96,6 +96,9 @@ func (s *splitReader) partitions(id int) bool {
 }
 
 func (s *splitReader) field(id int) types.Field {
+	if i := types.IndexOfID(meta.LineageFields, id); i >= 0 {
+		return meta.LineageFields[i]
+	}
 	return s.Schema.Fields[types.IndexOfID(s.Schema.Fields, id)]
 }
 
@@ -127,19 +130,20 @@ func (s *splitReader) wanted() (columns columnSet, output []int) {
 	return columns, output
 }
 
-// alone reads a file that shares no key with another, so the whole filter can go into it.
-func (s *splitReader) alone(f *manifest.File) task {
+// alone reads rows that have no other version, so the whole filter can go into their files.
+func (s *splitReader) alone(stack plan.Stack) task {
 	return func(ctx context.Context, emit func(column.Batch) error) error {
 		columns, output := s.wanted()
-		scan := &fileScan{splitReader: s, filter: s.filter, output: output, kind: merge.None}
-		if s.Schema.Keyed() && !s.KeepRetractions && mayRetract(f) {
+		scan := &stackScan{splitReader: s, filter: s.filter, output: output, kind: merge.None, readAhead: min(s.budget.merge/4, maxReadAhead)}
+		if s.Schema.Keyed() && !s.KeepRetractions && mayRetract(stack[0]) {
 			scan.kind = columns.add(meta.KindField)[0]
 		}
-		if len(columns) == 0 {
-			return emit(column.Batch{Rows: int(f.Rows)})
+		anchor := stack.Anchor()
+		if d, ok := s.split.Deletions[anchor.Name]; len(columns) == 0 && s.RowIDs == nil && (!ok || d.Cardinality.Valid && !s.KeepDeleted) {
+			return emit(column.Batch{Rows: int(anchor.Rows - d.Cardinality.Value)})
 		}
 		scan.columns = columns
-		return merge.Each(ctx, scan.run(ctx, f), emit)
+		return merge.Each(ctx, scan.run(ctx, stack), emit)
 	}
 }
 
@@ -159,7 +163,7 @@ func (s *splitReader) merged(runs section) task {
 		layout.Fields = columns
 
 		inKey := func(id int) bool { return s.partitions(id) || types.IndexOfID(key, id) >= 0 }
-		scan := &fileScan{splitReader: s, columns: columns, filter: s.filter.Restrict(inKey), kind: merge.None}
+		scan := &stackScan{splitReader: s, columns: columns, filter: s.filter.Restrict(inKey), kind: merge.None}
 		if s.view.Options.IgnoreDelete {
 			scan.kind = layout.Kind
 		}

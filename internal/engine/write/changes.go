@@ -31,6 +31,11 @@ func paths(p *gate.Permit, c commit.Changes) []string {
 			names = append(names, name)
 		}
 	}
+	for i := range c.AddedIndexes {
+		if name, err := plan.IndexPath(p.View, &c.AddedIndexes[i]); err == nil {
+			names = append(names, name)
+		}
+	}
 	return names
 }
 

@@ -73,6 +73,14 @@ func DataPath(s *Schema, o *options.Options, partition []byte, bucket int32, nam
 	return dir + "/" + name, nil
 }
 
+// IndexPath returns where an index file lies, unless the table keeps them beside data files.
+func IndexPath(name string) (string, error) {
+	if !plainName(name) {
+		return "", errs.New(errs.Corrupt, "%q is not the name of an index file", name)
+	}
+	return "index/" + name, nil
+}
+
 // plainName reports whether name is one element of a path.
 func plainName(name string) bool {
 	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/\\\x00") && utf8.ValidString(name)

@@ -31,6 +31,11 @@ type Options struct {
 	DynamicPartitionOverwrite bool
 	LegacyPartitionNames      bool
 	DenseStats                bool
+	RowTracking               bool
+	DataEvolution             bool
+	DeletionVectors           bool
+	WideDeletionVectors       bool
+	IndexInDataDirectory      bool
 
 	DefaultPartitionName string
 	DataDirectory        string
@@ -117,6 +122,11 @@ func parse(stored map[string]string, keyed bool) (*Options, error) {
 		DynamicPartitionOverwrite: get(r, parseFlag, true, "dynamic-partition-overwrite"),
 		LegacyPartitionNames:      get(r, parseFlag, true, "partition.legacy-name"),
 		DenseStats:                get(r, parseFlag, true, "metadata.stats-dense-store"),
+		RowTracking:               get(r, parseFlag, false, "row-tracking.enabled"),
+		DataEvolution:             get(r, parseFlag, false, "data-evolution.enabled"),
+		DeletionVectors:           get(r, parseFlag, false, "deletion-vectors.enabled"),
+		WideDeletionVectors:       get(r, parseFlag, false, "deletion-vectors.bitmap64"),
+		IndexInDataDirectory:      get(r, parseFlag, false, "index-file-in-data-file-dir"),
 
 		DefaultPartitionName: get(r, parseText, "__DEFAULT_PARTITION__", "partition.default-name"),
 		DataDirectory:        strings.TrimRight(stored["data-file.path-directory"], "/"),

@@ -65,19 +65,19 @@ func TestRefusalsNameTheOption(t *testing.T) {
 	for option, from := range map[string]Access{
 		"merge-engine=partial-update": ReadFiles, "merge-engine=aggregation": ReadFiles, "merge-engine=FIRST-ROW": ReadFiles,
 		"sequence.field=ts": ReadFiles, "sequence.field=false": ReadFiles, "sequence.snapshot-ordering=true": ReadFiles,
-		"pk-clustering-override=true": ReadFiles, "deletion-vectors.enabled=TRUE": ReadFiles, "data-evolution.enabled=true": ReadFiles,
-		"bucket=-2": ReadFiles, "bucket=-02": ReadFiles, "manifest.format=orc": ReadFiles, "type=format-table": ReadFiles,
+		"pk-clustering-override=true": ReadFiles,
+		"bucket=-2":                   ReadFiles, "bucket=-02": ReadFiles, "manifest.format=orc": ReadFiles, "type=format-table": ReadFiles,
 		"data-file.path-directory=../x": ReadFiles, "data-file.path-directory=/x": ReadFiles,
 		"data-file.path-directory=s3://b/x": ReadFiles, "data-file.path-directory=snapshot": ReadFiles,
 
 		"chain-table.enabled=true": Read, "scan.fallback-branch=b": Read, "scan.primary-branch=b": Read, "branch=b": Read,
 		"scan.snapshot-id=1": Read, "scan.mode=compacted-full": Read, "query-auth.enabled=true": Read,
 
-		"changelog-producer=input": Write, "rowkind.field=op": Write, "row-tracking.enabled=true": Write, "file.format=orc": Write,
+		"changelog-producer=input": Write, "rowkind.field=op": Write, "file.format=orc": Write,
 		"file.compression=lzo": Write, "fields.a.default-value=1": Write, "data-file.prefix=../": Write,
 		"metadata.iceberg.storage=table-location": Write,
 
-		"merge-engine=Deduplicate": never, "deletion-vectors.enabled=false": never, "branch=main": never, "bucket=2": never,
+		"merge-engine=Deduplicate": never, "pk-clustering-override=false": never, "row-tracking.enabled=true": never, "branch=main": never, "bucket=2": never,
 		"write-buffer-size=1gb": never, "data-file.path-directory=data": never, "someone.elses.option=1": never,
 	} {
 		name, _, _ := strings.Cut(option, "=")

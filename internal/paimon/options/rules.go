@@ -11,6 +11,10 @@ var rules = []rule{
 	{about: "how the versions of a key are merged", scope: keyedTables,
 		read: honoured.given("deduplicate"), write: honoured.given("deduplicate"),
 		keys: `merge-engine=deduplicate|partial-update|aggregation|first-row`},
+	{about: "row ids and versions, and columns of one row in several files", read: honoured, write: honoured,
+		keys: `row-tracking.enabled:flag data-evolution.enabled:flag`},
+	{about: "deletion vectors, in tables without a key", read: honoured, write: honoured,
+		keys: `deletion-vectors.enabled:flag deletion-vectors.bitmap64:flag index-file-in-data-file-dir:flag`},
 	{about: "dropping retractions", read: honoured, write: honoured,
 		keys: `ignore-delete:flag first-row.ignore-delete:flag deduplicate.ignore-delete:flag
 			partial-update.ignore-delete:flag ignore-update-before:flag`},
@@ -43,8 +47,6 @@ var rules = []rule{
 	{about: "ordering versions by a column", scope: keyedTables, read: whenNone, write: whenNone, keys: `sequence.field`},
 	{about: "ordering versions by snapshot", scope: keyedTables, read: whenOff, write: whenOff, keys: `sequence.snapshot-ordering:flag`},
 	{about: "files sorted by other columns than the key", read: whenOff, write: whenOff, keys: `pk-clustering-override:flag`},
-	{about: "deletion vectors", read: whenOff, write: whenOff, keys: `deletion-vectors.enabled:flag`},
-	{about: "data evolution", read: whenOff, write: whenOff, keys: `data-evolution.enabled:flag`},
 	{about: "columns kept in blob or vector files", read: refused, write: refused,
 		keys: `blob-field blob-descriptor-field blob.stored-descriptor-fields blob-view-field vector.file.format`},
 	{about: "shredded maps", read: harmless.given("default"), write: harmless.given("default"), keys: `fields.*.map.storage-layout`},
@@ -69,7 +71,6 @@ var rules = []rule{
 	// Refused for writing.
 	{about: "producing a changelog", read: harmless, write: harmless.given("none"),
 		keys: `changelog-producer=none|input|lookup|full-compaction`},
-	{about: "row tracking", read: harmless, write: whenOff, keys: `row-tracking.enabled:flag`},
 	{about: "row kinds taken from a column", read: harmless, write: refused, keys: `rowkind.field`},
 	{about: "upserts into an append table", read: harmless, write: refused, keys: `upsert-key`},
 	{about: "column defaults", read: harmless, write: refused, keys: `fields.*.default-value`},
@@ -115,7 +116,7 @@ var rules = []rule{
 	{about: "Details of files that change no row", read: harmless, write: harmless,
 		keys: `parquet.* orc.* avro.* file.compression.per.level file.compression.per.level.* file.suffix.include.compression:flag
 			target-file-row-num:count metadata.stats-keep-first-n-columns:int manifest.delete-file-drop-stats:flag
-			file-index.*.columns file-index.* index-file-in-data-file-dir:flag bucket-append-ordered:flag
+			file-index.*.columns file-index.* bucket-append-ordered:flag
 			commit.user-prefix commit.force-create-snapshot:flag
 			commit.discard-duplicate-files:flag snapshot.ignore-empty-commit:flag`},
 	{about: "Memory, threads and caches of other engines", read: harmless, write: harmless,
@@ -144,7 +145,7 @@ var rules = []rule{
 			fields.*.distinct:flag fields.*.list-agg-delimiter fields.*.ts-field
 			changelog-producer.row-deduplicate:flag changelog-producer.row-deduplicate-ignore-fields changelog-file.*
 			delete.force-produce-changelog:flag deletion-vectors.modifiable:flag deletion-vectors.merge-on-read:flag
-			deletion-vectors.bitmap64:flag deletion-vector.index-file.target-size:size row-tracking.partition-group-on-commit:flag
+			deletion-vector.index-file.target-size:size row-tracking.partition-group-on-commit:flag
 			data-evolution.reassign.* data-evolution.row-id-conflict-rewrite.* data-evolution.row-sidecar.* data-evolution.merge-into.*
 			data-evolution.compaction.* dynamic-bucket.* cross-partition-upsert.* postpone.*
 			data-file.external-paths data-file.external-paths.specific-fs data-file.external-paths.weights:counts

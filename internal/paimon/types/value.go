@@ -144,3 +144,11 @@ type Stats struct {
 
 // UnknownStats rules nothing out.
 var UnknownStats = Stats{Nulls: -1}
+
+// ConstantStats describes rows that all have one value.
+func ConstantStats(v Value, rows int64) Stats {
+	if v.IsNull() {
+		return Stats{Nulls: rows}
+	}
+	return Stats{Min: v, Max: v}
+}
