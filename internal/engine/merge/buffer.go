@@ -39,7 +39,7 @@ func (b *Buffer) Add(batch column.Batch, groups []int32) {
 	for row, group := range groups {
 		b.items[row] = item{word: uint64(group), row: int32(row)}
 	}
-	s := newSorter([]keys{b.keysOf(batch)}, b.scratch)
+	s := newSorter([]keys{b.keysOf(batch)}, b.scratch, b.layout.KeepAll)
 	s.sortByWord(b.items)
 
 	spans, rows := b.spans[:0], 0
@@ -106,7 +106,7 @@ func (r *bufferRun) sort() {
 			items = append(items, item{batch: s.Source, row: row})
 		}
 	}
-	r.items = newSorter(r.buffer.keys, make([]item, rows)).sortAndDeduplicate(items)
+	r.items = newSorter(r.buffer.keys, make([]item, rows), r.buffer.layout.KeepAll).sortAndDeduplicate(items)
 	r.unsorted, r.slots = nil, make([]int32, len(r.buffer.sources))
 }
 

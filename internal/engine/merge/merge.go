@@ -28,6 +28,8 @@ type Layout struct {
 	// Sequence orders the versions of a key. Among equals, or with None, the later run wins.
 	Sequence int
 	Kind     int // the row kinds, or None
+	// KeepAll keeps every row of a key, in order of arrival.
+	KeepAll bool
 }
 
 // The row kinds of Paimon.
@@ -156,7 +158,7 @@ func (m *merger) step() error {
 	switch {
 	case order < 0:
 		return m.disorder(top.run)
-	case order > 0:
+	case order > 0, m.layout.KeepAll:
 		m.emitWinner()
 		if last := m.lastUnrivalled(top); last > top.row {
 			m.emit(top.chunk, top.row, last)
@@ -192,7 +194,7 @@ func (m *merger) supersedes(c, d *cursor) bool {
 // top's own row. It gallops, so that a long stretch costs its logarithm.
 func (m *merger) lastUnrivalled(top *cursor) int {
 	end := top.chunk.batch.Rows
-	if top.chunk.repeats {
+	if top.chunk.repeats && !m.layout.KeepAll {
 		return top.row
 	}
 	if len(m.heap) == 1 {

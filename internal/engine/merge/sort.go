@@ -18,10 +18,11 @@ type sorter struct {
 	batches []keys
 	scratch []item // at least as long as the items
 	long    bool   // keys may go on after their prefix
+	keepAll bool
 }
 
-func newSorter(batches []keys, scratch []item) *sorter {
-	return &sorter{batches: batches, scratch: scratch, long: batches[0].offsets != nil}
+func newSorter(batches []keys, scratch []item, keepAll bool) *sorter {
+	return &sorter{batches: batches, scratch: scratch, long: batches[0].offsets != nil, keepAll: keepAll}
 }
 
 // sortAndDeduplicate orders items, given in order of arrival, and keeps the last of each key.
@@ -71,7 +72,7 @@ func (s *sorter) sortFrom(items []item, from int) {
 // they are all one key: it marks all but the last as superseded, and returns false.
 func (s *sorter) loadWords(ties []item, from int) bool {
 	if !s.long || len(s.batches[ties[0].batch].whole(int(ties[0].row))) <= from {
-		for i := range ties[:len(ties)-1] {
+		for i := 0; i < len(ties)-1 && !s.keepAll; i++ {
 			ties[i].row = superseded
 		}
 		return false

@@ -31,7 +31,9 @@ type fileSet struct {
 	columns    []int         // for each of fields, its position in a batch
 	copyOf     map[int]int
 	key        []types.Field
-	keyColumns []int // in a batch
+	keyColumns []int         // in a batch
+	values     []types.Field // the table's columns among fields
+	firstValue int           // in a batch
 
 	mu    sync.Mutex
 	id    string
@@ -43,6 +45,7 @@ func newFileSet(p *gate.Permit, schema *meta.Schema) *fileSet {
 	s := &fileSet{
 		permit: p, schema: schema, id: uuid.NewString(),
 		fields: schema.FileFields(p.Options.ThinMode), key: schema.KeyFields(), copyOf: map[int]int{},
+		values: schema.Fields, firstValue: len(thin) - len(schema.Fields),
 	}
 	s.keyColumns = positions(thin, s.key)
 	copies := len(s.fields) - len(thin)

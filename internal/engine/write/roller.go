@@ -113,7 +113,7 @@ func (r *roller) endFile() error {
 	r.upload, r.writer, r.file.Size = nil, nil, summary.Size
 	stats := summary.Stats[len(r.copyOf):] // as in a batch
 	r.describeKeys(stats)
-	r.describeValues(stats[len(stats)-len(r.schema.Fields):])
+	r.describeValues(stats[r.firstValue:])
 	r.entries = append(r.entries, manifest.Entry{
 		Kind: manifest.Add, Partition: r.to.partition, Bucket: r.to.bucket, TotalBuckets: r.to.total, File: r.file,
 	})
@@ -141,13 +141,13 @@ func (r *roller) describeValues(stats []types.Stats) {
 	o := r.permit.Options
 	var fields []types.Field
 	var kept []types.Stats
-	for i, f := range r.schema.Fields {
+	for i, f := range r.values {
 		if mode := o.StatsMode(f.Name, r.level); mode.Counts || !o.DenseStats {
 			fields, kept = append(fields, f), append(kept, manifest.ApplyStatsMode(f.Type, stats[i], mode))
 		}
 	}
 	r.file.ValueStats = manifest.EncodeStats(fields, kept)
-	if len(fields) < len(r.schema.Fields) {
+	if len(fields) < len(r.values) {
 		r.file.StatsColumns = manifest.Some(types.Names(fields))
 	}
 }
