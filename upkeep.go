@@ -44,7 +44,7 @@ func (t *Table) Compact(ctx context.Context, opts *CompactOptions) (Compaction, 
 	case o.Buckets < 0 || o.Buckets > math.MaxInt32:
 		return Compaction{}, invalid("a table cannot have %d buckets", o.Buckets)
 	case o.Buckets > 0:
-		r, err = compact.Rescale(ctx, t.permit, int32(o.Buckets), budget)
+		r, err = compact.Rescale(ctx, t.entry.Permit, int32(o.Buckets), budget)
 		if err == nil && r.Snapshot == nil && o.Full {
 			r, err = compact.Full(ctx, permit, budget)
 		}

@@ -26,7 +26,8 @@ func (a *app) alterCommand() *cobra.Command {
 
 Some, such as bucket-key and merge-engine, are fixed once the table has data.
 A new bucket count applies to new partitions. The others stay readable, and
-take rows again once 'tarn load --overwrite' has rewritten them.`,
+take rows again once 'tarn compact --buckets' or 'tarn load --overwrite' has
+rewritten them.`,
 		Example: `  tarn alter orders set write.sequence-number-init-mode=snapshot write-only=true
   tarn alter orders unset write-only`,
 		Args: arguments,
@@ -108,7 +109,7 @@ func (a *app) alter(ctx context.Context, name string, changes []tarn.Change) (re
 		return nil, err
 	}
 	if before.Options["bucket"] != after.Options["bucket"] {
-		a.warnf("existing rows keep their buckets: a partition with another count takes new rows only after 'tarn load --overwrite' has rewritten it")
+		a.warnf("existing rows keep their buckets: a partition with another count takes new rows only after 'tarn compact --buckets' or 'tarn load --overwrite' has rewritten it")
 	}
 	r := alterResult{Table: table.Name(), Changed: !maps.Equal(before.Options, after.Options), Options: map[string]string{}}
 	maps.Copy(r.Options, after.Options)

@@ -47,7 +47,7 @@ func errOtherCount(v *gate.View, live *manifest.Entry, count int32) error {
 	if dir, err := meta.PartitionPath(v.Schema, v.Options, live.Partition); err == nil && dir != "" {
 		where = "partition " + dir
 	}
-	return errs.New(errs.Conflict, "%s has files for %d buckets, and the new rows are for %d: overwrite it with all of its rows to change its bucket count (tarn load --overwrite), or set the option bucket back to %[2]d",
+	return errs.New(errs.Conflict, "%s has files for %d buckets, and the new rows are for %d: rescale it (tarn compact --buckets %[3]d), overwrite it with all of its rows (tarn load --overwrite), or set the option bucket back to %[2]d",
 		where, live.TotalBuckets, count)
 }
 

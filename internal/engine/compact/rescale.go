@@ -51,8 +51,8 @@ func Rescale(ctx context.Context, open func(context.Context) (*gate.Permit, erro
 	}
 	ctx, cancel := gate.Outlast(ctx)
 	defer cancel()
-	v, undoErr := p.Recheck(ctx)
-	if undoErr == nil && v.Options.Bucket == buckets {
+	p, undoErr := open(ctx)
+	if undoErr == nil && p.Options.Bucket == buckets {
 		undoErr = setBuckets(ctx, p, before)
 	}
 	if undoErr != nil {

@@ -39,6 +39,9 @@ var rules = []rule{
 		keys: `dynamic-partition-overwrite:flag overwrite-upgrade:flag num-levels:int num-sorted-run.compaction-trigger:int`},
 	{about: "where a writer's sequence numbers start", read: harmless, write: honoured,
 		keys: `write.sequence-number-init-mode=scan|snapshot write-only:flag write.compaction-skip:flag`},
+	{about: "which files a compaction merges", read: harmless, write: honoured,
+		keys: `compaction.max-size-amplification-percent:int compaction.size-ratio:int compaction.min.file-num:int
+			compaction.small-file-ratio:ratio`},
 	{about: "retrying a commit that lost a race", read: harmless, write: honoured,
 		keys: `commit.max-retries:int commit.timeout:time commit.min-retry-wait:time commit.max-retry-wait:time`},
 
@@ -85,12 +88,12 @@ var rules = []rule{
 	{about: "strict commits", read: harmless, write: refused, keys: `commit.strict-mode.last-safe-snapshot`},
 
 	// Harmless.
-	{about: "Compaction, which is left to other writers", read: harmless, write: harmless,
+	{about: "Other settings of compaction, which are left to other writers", read: harmless, write: harmless,
 		keys: `commit.force-compact:flag num-sorted-run.stop-trigger:int
-			compaction.force-rewrite-all-files:flag compaction.small-file-ratio:ratio compaction.max-size-amplification-percent:int
-			compaction.force-up-level-0:flag compaction.size-ratio:int compaction.offpeak.start.hour:int compaction.offpeak.end.hour:int
+			compaction.force-rewrite-all-files:flag
+			compaction.force-up-level-0:flag compaction.offpeak.start.hour:int compaction.offpeak.end.hour:int
 			compaction.offpeak-ratio:int compaction.optimization-interval:time compaction.total-size-threshold:size
-			compaction.incremental-size-threshold:size compaction.min.file-num:int compaction.file-num-limit:int
+			compaction.incremental-size-threshold:size compaction.file-num-limit:int
 			compaction.delete-ratio-threshold:ratio compaction.skip-expired-partitions:flag full-compaction.delta-commits:int
 			force-lookup:flag lookup-wait:flag changelog-producer.lookup-wait:flag lookup-compact=radical|gentle
 			lookup-compact.max-interval:int record-level.expire-time:time record-level.time-field
@@ -99,7 +102,7 @@ var rules = []rule{
 			clustering.history-partition.idle-to-full-sort:time clustering.incremental.optimize-write:flag
 			clustering.incremental.mode=global-sort|local-sort
 			manifest-sort.enabled:flag manifest-sort.partition-field manifest-sort.max-rewrite-size:size`},
-	{about: "Expiry, automatic tags and partition upkeep, which are left to other writers", read: harmless, write: harmless,
+	{about: "Automatic expiry, automatic tags and partition upkeep, which are left to other writers", read: harmless, write: harmless,
 		keys: `snapshot.num-retained.min:count snapshot.num-retained.max:count snapshot.time-retained:time
 			snapshot.expire.execution-mode=sync|async snapshot.expire.limit:int snapshot.clean-empty-directories:flag
 			snapshot.expire.clean-empty-directories:flag snapshot.watermark-idle-timeout:time
