@@ -3,6 +3,7 @@ package datafile
 import (
 	"fmt"
 	"testing"
+	"testing/synctest"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/column/columntest"
@@ -26,6 +27,18 @@ func TestRoundTrip(t *testing.T) {
 				BatchRows: []int{0, 37, 256}[rng.IntN(3)], BatchBytes: int64(rng.IntN(2)) << 16, BufferBytes: int64(rng.IntN(2)),
 			})
 			sameRows(t, fields, got, batches...)
+		})
+	}
+}
+
+// Coders are shared, so one that a bubble owned would end the process when the next used it.
+func TestInSynctestBubbles(t *testing.T) {
+	fields := parseFields(t, "a STRING")
+	want := columntest.Random(seeded(1), fields, 100)
+	for range 2 {
+		synctest.Test(t, func(t *testing.T) {
+			data, _ := write(t, fields, WriterOptions{ZstdLevel: 7}, want)
+			sameRows(t, fields, read(t, data, fields, ReadOptions{}), want)
 		})
 	}
 }

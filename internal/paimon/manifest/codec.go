@@ -70,6 +70,13 @@ var (
 	})
 )
 
+// Both have a channel, so they are made before any testing/synctest bubble can own it. The encoder
+// makes its own on first use. An error is kept, and comes back to whoever needs them.
+func init() {
+	_, _ = compressZstd(nil, nil)
+	_, _ = zstdDecoder()
+}
+
 func compressZstd(buffer, src []byte) ([]byte, error) {
 	encoder, err := zstdEncoder()
 	if err != nil {

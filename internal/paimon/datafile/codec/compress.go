@@ -76,7 +76,13 @@ func compressZstd(pool *sync.Pool, level int, buffer, src []byte) (out []byte, e
 		}
 	}
 	defer pool.Put(e)
-	return e.EncodeAll(src, buffer[:0]), nil
+	// EncodeAll would make a channel, and tie the encoder to its caller's testing/synctest bubble.
+	frame := bytes.NewBuffer(buffer[:0])
+	e.ResetContentSize(frame, int64(len(src)))
+	if _, err = e.Write(src); err == nil {
+		err = e.Close()
+	}
+	return frame.Bytes(), err
 }
 
 var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}

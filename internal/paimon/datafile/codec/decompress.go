@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 
 	"github.com/andybalholm/brotli"
@@ -56,18 +57,15 @@ func Decompress(id format.CompressionCodec, dst, src []byte) error {
 	return nil
 }
 
-var zstdDecoders sync.Pool
+// The decoder has a channel of states, so it is made before any testing/synctest bubble can own it.
+var zstdDecoder, errZstdDecoder = zstd.NewReader(nil,
+	zstd.WithDecoderConcurrency(runtime.NumCPU()), zstd.WithDecodeAllCapLimit(true))
 
 func readZstd(dst, src []byte) (n int, err error) {
-	d, ok := zstdDecoders.Get().(*zstd.Decoder)
-	if !ok {
-		d, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
-		if err != nil {
-			return 0, err
-		}
+	if errZstdDecoder != nil {
+		return 0, errZstdDecoder
 	}
-	defer zstdDecoders.Put(d)
-	out, err := d.DecodeAll(src, dst[:0])
+	out, err := zstdDecoder.DecodeAll(src, dst[:0])
 	copy(dst, out) // free, unless the decoder moved to a buffer of its own
 	return len(out), err
 }
