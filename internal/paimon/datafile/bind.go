@@ -124,7 +124,8 @@ func (b *binder) addLeaf(n *fileNode, t *types.Type) (*leafReader, error) {
 	id := chunkID{b.group, n.leaf}
 	chunk := &b.file.chunk(id).Column
 	l := &leafReader{id: id, maxDef: n.def, maxRep: n.rep, unread: chunk.Values, pages: pageReader{
-		chunk: chunk, ours: b.file.ours(), extents: []extent{{chunk.Start(), chunk.Start() + chunk.CompressedSize}},
+		chunk: chunk, ours: b.file.ours(), whole: b.file.whole,
+		extents: []extent{{chunk.Start(), chunk.Start() + chunk.CompressedSize}},
 	}}
 	if t != nil {
 		var err error

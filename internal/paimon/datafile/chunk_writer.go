@@ -12,10 +12,11 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/datafile/pack"
 )
 
-// A page ends at pageRows, or soon after maxPageBytes. Larger pages compress little better, and
-// a reader holds one for every column of every file that it merges.
+// A page ends at pageRows, or soon after maxPageBytes. One row costs a page of every column, and a
+// merge holds one for every column of every file. Pages five times as long make a typical file
+// about 3% smaller and a little quicker to write, and no quicker to scan.
 const (
-	pageRows     = 2 << 10
+	pageRows     = 3 << 10
 	maxPageBytes = 256 << 10
 )
 

@@ -31,26 +31,27 @@ type ReadOptions struct {
 // Cursor reads one row group, for one goroutine. Between calls it holds nothing but memory, so it
 // can be abandoned.
 type Cursor struct {
-	ctx       context.Context
-	file      *File
-	opts      ReadOptions
-	columns   []*columnReader   // those that the file has, in no fixed order
-	absent    []column.Constant // a NULL for each field, in case the file lacks it
-	shared    [][]byte          // borrowed
-	left      int64             // rows not yet returned
-	groupRows int64
-	err       error
+	ctx             context.Context
+	file            *File
+	opts            ReadOptions
+	columns         []*columnReader   // those that the file has, in no fixed order
+	absent          []column.Constant // a NULL for each field, in case the file lacks it
+	shared          [][]byte          // borrowed
+	left            int64             // rows not yet returned
+	rows, groupRows int64             // selected, and all
+	err             error
 }
 
 // columnReader reads one top-level field.
 type columnReader struct {
-	name     string
-	position int
-	root     *node
-	leaves   []*leafReader
-	ranges   []RowRange  // from the one that the leaves are in or before
-	rowBytes int         // as last seen, or as the footer suggests
-	ahead    arrow.Array // rows read but not yet returned
+	name      string
+	position  int
+	root      *node
+	leaves    []*leafReader
+	ranges    []RowRange  // from the one that the leaves are in or before
+	pageBytes int64       // to be fetched for a selection, whose rows may be a small part of the work
+	rowBytes  int         // as last seen, or as the footer suggests
+	ahead     arrow.Array // rows read but not yet returned
 }
 
 // Read starts on a row group. Fields are found by name, and must have the types of the file's
@@ -61,7 +62,7 @@ func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts R
 	if err != nil {
 		return nil, fmt.Errorf("read data file %s: %w", f.name, err)
 	}
-	c := &Cursor{ctx: ctx, file: f, groupRows: f.Rows(group), left: rows, opts: ReadOptions{
+	c := &Cursor{ctx: ctx, file: f, groupRows: f.Rows(group), rows: rows, left: rows, opts: ReadOptions{
 		BatchRows:   cmp.Or(max(opts.BatchRows, 0), batchRows),
 		BatchBytes:  cmp.Or(max(opts.BatchBytes, 0), 4<<20),
 		BufferBytes: cmp.Or(max(opts.BufferBytes, 0), 8<<20),
@@ -85,6 +86,11 @@ func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts R
 	if rows < c.groupRows {
 		if err := f.locate(ctx, group, leaves, ranges); err != nil {
 			return nil, f.failure(err)
+		}
+		for _, r := range c.columns {
+			for _, l := range r.leaves {
+				r.pageBytes += l.pages.wanted()
+			}
 		}
 	}
 	if c.shared, err = f.planReads(ctx, leaves, c.opts.BufferBytes); err != nil {
@@ -131,7 +137,9 @@ func (c *Cursor) Next() (column.Batch, error) {
 	}
 	rows := c.plannedRows()
 	err := forEach(c.columns,
-		func(r *columnReader) int { return rows * r.rowBytes },
+		func(r *columnReader) int {
+			return rows*r.rowBytes + int(float64(r.pageBytes)*float64(rows)/float64(c.rows))
+		},
 		func(r *columnReader) error { return c.fill(r, rows) })
 	if err != nil {
 		c.err = c.file.failure(err)

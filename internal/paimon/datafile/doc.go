@@ -6,7 +6,12 @@
 // file's schema (bind.go), streams each leaf's pages (pages.go, leaf_reader.go, decode_*.go),
 // brings the values to their canonical type (convert.go) and rebuilds the nesting (assemble.go).
 //
-// Every page that it writes has a checksum, and so has the footer (footer/seal.go).
+// To read selected rows (select.go), it finds their pages by the offset index or by the pages'
+// headers (locate.go). A File keeps the indexes and dictionaries that this needs (kept.go), and the
+// statistics of pages (page_stats.go).
+//
+// Every page that it writes has a checksum, and so have the page indexes and the footer
+// (footer/seal.go).
 //
 // The package exists because arrow-go's pqarrow neither writes nor checks page checksums, and is
 // slower; BenchmarkWrite and BenchmarkRead compare the two.

@@ -78,9 +78,7 @@ func (f *File) locate(ctx context.Context, group int, leaves []*leafReader, rang
 			l.pages.index = f.kept.get(l.id).offsets
 		}
 		if x := l.pages.index; x != nil {
-			if f.whole == nil {
-				l.pages.extents = x.extents(ranges)
-			}
+			l.pages.extents = x.extents(ranges)
 			l.fetchDictionary = func() (*entries, error) { return f.dictionary(ctx, l) }
 		}
 	}
@@ -252,7 +250,11 @@ func (r *pageReader) nextLocated() (h footer.Page, body []byte, err error) {
 	at := x.extent(r.page)
 	for at.start >= r.extents[0].end {
 		r.extents = r.extents[1:]
-		w.data, w.next, w.end = nil, r.extents[0].start, r.extents[0].end
+		if e := r.extents[0]; r.whole != nil {
+			w.data = r.whole[e.start:e.end]
+		} else {
+			w.data, w.next, w.end = nil, e.start, e.end
+		}
 	}
 	end := r.extents[0].end
 	w.pass(at.start - (end - w.remaining()))

@@ -20,7 +20,8 @@ var errPageSize = errors.New("the sizes in a page's header are wrong")
 // pageReader steps through the pages of one chunk. What it returns is valid until the next page.
 type pageReader struct {
 	chunk  *footer.Column
-	ours   bool // so chunk lists every encoding, and has been checked
+	ours   bool   // so chunk lists every encoding, and has been checked
+	whole  []byte // the file, if it is in memory
 	window window
 	raw    []byte // borrowed
 

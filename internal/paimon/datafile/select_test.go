@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -221,5 +223,34 @@ func TestDictionaryIsFetchedOnceAndOnlyIfNeeded(t *testing.T) {
 		if s.reads.Load() != c.requests || s.bytes.Load() > int64(len(data)/40) {
 			t.Errorf("%s: %d reads of %d bytes in all, from %d", c.what, s.reads.Load(), s.bytes.Load(), len(data))
 		}
+	}
+}
+
+// The programs that wrote the files are beside them. They have pages of nulls, of NaN and of text
+// that is too long for a bound.
+func TestSelectionsFromPeersFiles(t *testing.T) {
+	fields := parseFields(t, "id BIGINT NOT NULL, sparse INT, nan DOUBLE, long STRING, amount DECIMAL(30, 2), tags ARRAY<INT>")
+	for _, name := range []string{"java-pages", "pyarrow-pages-v1", "pyarrow-pages-v2"} {
+		t.Run(name, func(t *testing.T) {
+			data, err := os.ReadFile("testdata/" + name + ".parquet")
+			check(t, err)
+			want := read(t, data, fields, ReadOptions{})[0]
+			arrows, _ := arrowRead(t, data)
+			for c, field := range fields {
+				samePlainValues(t, field.Name, want.Columns[c], arrows.Columns[c])
+			}
+			pagesHold(t, open(t, data), 0, fields[2], want.Columns[2])
+			// NaN equals nothing, so its column is not selected from.
+			fields, want := slices.Concat(fields[:2], fields[3:]), want.Select([]int{0, 1, 3, 4, 5})
+			selectionsHold(t, data, fields, want, 30)
+			for c, field := range fields[:4] {
+				if pages := pagesHold(t, open(t, data), 0, field, want.Columns[c]); len(pages) != 6 || pages[5].Stats.Max.IsNull() {
+					t.Errorf("column %s has the pages %v", field.Name, pages)
+				}
+			}
+			if p := pagesHold(t, open(t, data), 0, fields[1], want.Columns[1])[2]; p.Stats.Nulls != 100 {
+				t.Errorf("the page of nulls is %v", p)
+			}
+		})
 	}
 }
