@@ -3,6 +3,7 @@ import java.util.function.Function;
 import org.apache.paimon.catalog.*;
 import org.apache.paimon.data.*;
 import org.apache.paimon.manifest.BucketEntry;
+import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.predicate.*;
 import org.apache.paimon.reader.RecordReader;
 import org.apache.paimon.schema.*;
@@ -19,6 +20,11 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
             case "create" -> create();
             case "write" -> write();
             case "compact" -> compact();
+            case "tag" -> table().createTag(args.asText());
+            case "branch" -> table().createBranch(args.asText(), args.asText());
+            case "expire" -> table().newExpireSnapshots()
+                    .config(ExpireConfig.builder().snapshotRetainMin(1).snapshotRetainMax(args.asInt()).build())
+                    .expire();
             case "alter" -> catalog.alterTable(name, each(args, Operations::change), false);
             default -> {
                 return query(op);
