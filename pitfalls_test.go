@@ -143,7 +143,7 @@ func TestPartitionDirectories(t *testing.T) {
 		dir := t.TempDir()
 		f := createIn(t, store.Disk(dir), nil, define("day DATE, at TIMESTAMP(3), name STRING, v INT", "", "day at name", options))
 		f.commit(`"2024-01-01", "2024-01-01T00:00:00.100", "a b/é", 1`)
-		wantEqual(t, "directory", path.Dir(filesIn(dir)[0]), "db.db/t/"+want+"/bucket-0")
+		wantEqual(t, "directory", path.Dir(filesIn(dir + "/db.db/t")[0]), want+"/bucket-0")
 		f.want(where("day = '2024-01-01' AND name = 'a b/é'"), "2024-01-01 2024-01-01T00:00:00.100 a b/é 1")
 	}
 }

@@ -26,8 +26,8 @@ func TestCatalog(t *testing.T) {
 	f := create(t, def)
 	wantEqual(t, "definition", fmt.Sprint(must(f.Definition(f.ctx))), fmt.Sprint(def))
 	wantEqual(t, "name", must(f.catalog.Create(f.ctx, "plain", def)).Name(), "default.plain")
-	wantEqual(t, "namespaces", fmt.Sprint(must(f.catalog.List(f.ctx, ""))), "[{db false db.db} {default false default.db}]")
-	wantEqual(t, "tables", fmt.Sprint(must(f.catalog.List(f.ctx, "db"))), "[{db.t true db.db/t}]")
+	wantEqual(t, "namespaces", fmt.Sprint(must(f.catalog.List(f.ctx, ""))), "[{db false db.db false} {default false default.db false}]")
+	wantEqual(t, "tables", fmt.Sprint(must(f.catalog.List(f.ctx, "db"))), "[{db.t true db.db/t false}]")
 
 	wantError(t, errorOf(f.catalog.Create(f.ctx, "db.t", def)), tarn.ErrExists, "db.t")
 	wantError(t, errorOf(f.catalog.Table(f.ctx, "db.nope")), tarn.ErrNotFound, "db.nope")
@@ -214,7 +214,8 @@ func TestADamagedOrMissingFileIsNamed(t *testing.T) {
 	dir := t.TempDir()
 	f := createIn(t, store.Disk(dir), nil, shapes["keyed"])
 	f.commit(numbered(9, "%d, 1")...)
-	for _, name := range filesIn(dir) {
+	for _, name := range filesIn(dir + "/" + f.Location()) {
+		name = f.Location() + "/" + name
 		if strings.HasSuffix(name, "EST") { // LATEST and EARLIEST are only hints
 			continue
 		}

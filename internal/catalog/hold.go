@@ -106,7 +106,7 @@ func (h hold) finish(ctx context.Context, schema string) error {
 func (h hold) check(ctx context.Context) error {
 	var d row
 	err := h.catalog.read(ctx, func(tx *txn) error {
-		err := tx.load(ctx, h.location)
+		err := tx.load(ctx, directoryRow, h.location)
 		d, tx.settled = tx.get(directoryRow, h.location), true
 		if err != nil {
 			return err

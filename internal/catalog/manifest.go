@@ -20,7 +20,7 @@ const (
 	manifestDir = "__manifest"
 
 	compactEvery  = 8  // snapshots
-	keptSnapshots = 32 // so that a reader or writer that stalls for a moment finds its own
+	keptSnapshots = 64 // so that a reader or writer that stalls for a moment finds its own
 )
 
 var (

@@ -136,7 +136,7 @@ func (tx *txn) needNamespace(ctx context.Context, name string) error {
 	if err := checkNamespace(name); err != nil {
 		return err
 	}
-	if err := tx.load(ctx, name); err != nil || tx.get(namespaceRow, name).exists() {
+	if err := tx.load(ctx, namespaceRow, name); err != nil || tx.get(namespaceRow, name).exists() {
 		return err
 	}
 	known, err := tx.namespaces(ctx)

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -20,7 +21,7 @@ const (
 	namespaceRow kind = "namespace"
 	tableRow     kind = "table"
 
-	// A directory has a row, with its path for an id, only while it is not simply the home of the
+	// A directory has a row, known by its path, only while it is not simply the home of the
 	// table whose name it bears.
 	directoryRow kind = "directory"
 	// A dropped namespace has one because its directory may remain.
@@ -30,6 +31,15 @@ const (
 type key struct {
 	id   string
 	kind kind
+}
+
+// storedID is the id in __manifest. That of a directory is the name which it bears, if any, so
+// that one bucket holds all that finding a table needs.
+func (k key) storedID() string {
+	if k.kind != directoryRow {
+		return k.id
+	}
+	return cmp.Or(naturalName(k.id), "/"+k.id)
 }
 
 // row is shared, and is copied to be changed. The zero row stands for none.
@@ -69,7 +79,7 @@ func batchOf(edits map[key]row) (column.Batch, []int8, error) {
 		if err != nil {
 			return column.Batch{}, nil, err
 		}
-		for i, cell := range []string{k.id, string(k.kind), r.location, string(properties), string(state)} {
+		for i, cell := range []string{k.storedID(), string(k.kind), r.location, string(properties), string(state)} {
 			if isJSON := i > 2; cell == "" || isJSON && (cell == "null" || cell == "{}") {
 				builders[i].AppendNull()
 			} else {
@@ -97,6 +107,9 @@ func rowAt(b column.Batch, i int) (row, error) {
 		return strings.Clone(b.Columns[c].(*array.String).Value(i))
 	}
 	r := row{key: key{cell(0), kind(cell(1))}, location: cell(2)}
+	if r.kind == directoryRow {
+		r.id = r.location
+	}
 	var err error
 	if text := cell(3); text != "" {
 		err = json.Unmarshal([]byte(text), &r.properties)

@@ -58,7 +58,7 @@ func (tx *txn) existing(ctx context.Context, name string) (*Table, error) {
 // find returns the table or declaration that has a name, or nil.
 func (tx *txn) find(ctx context.Context, t tableName) (*Table, error) {
 	name, c := t.String(), tx.catalog
-	if err := tx.load(ctx, name, t.location()); err != nil {
+	if err := tx.load(ctx, tableRow, name); err != nil { // and with it the row of its natural directory
 		return nil, err
 	}
 	if r := tx.get(tableRow, name); r.exists() {
@@ -78,7 +78,7 @@ func (tx *txn) find(ctx context.Context, t tableName) (*Table, error) {
 
 // follow returns the table of a row, or nil if another engine has dropped it.
 func (tx *txn) follow(ctx context.Context, r row) (*Table, error) {
-	if err := tx.load(ctx, r.location); err != nil {
+	if err := tx.load(ctx, directoryRow, r.location); err != nil {
 		return nil, err
 	}
 	d := tx.get(directoryRow, r.location)
@@ -169,7 +169,7 @@ func (t *Table) currentSchema(ctx context.Context) (schema *meta.Schema, stored 
 
 // schemaOf also reports whether the schema is in its file, rather than only in the catalog.
 func (tx *txn) schemaOf(ctx context.Context, t *Table) (schema *meta.Schema, stored bool, err error) {
-	if err := tx.load(ctx, t.Location); err != nil {
+	if err := tx.load(ctx, directoryRow, t.Location); err != nil {
 		return nil, false, err
 	}
 	gone := errs.New(errs.NotFound, "the table does not exist any more: it was dropped or deregistered")

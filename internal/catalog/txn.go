@@ -17,11 +17,14 @@ type txn struct {
 	settled bool
 }
 
-func (tx *txn) load(ctx context.Context, ids ...string) error {
-	return tx.version.load(ctx, tx.catalog.warehouse, ids...)
+// load reads a row, and those of other kinds that are stored under the same id.
+func (tx *txn) load(ctx context.Context, kind kind, id string) error {
+	return tx.version.load(ctx, tx.catalog.warehouse, key{id, kind}.storedID())
 }
 
-func (tx *txn) loadAll(ctx context.Context) error { return tx.load(ctx) }
+func (tx *txn) loadAll(ctx context.Context) error {
+	return tx.version.load(ctx, tx.catalog.warehouse, "")
+}
 
 // get returns a row that has been loaded. A change has loaded them all.
 func (tx *txn) get(kind kind, id string) row {
@@ -62,7 +65,7 @@ func (tx *txn) putDirectory(location string, s state) {
 	if s.Owner != "" && s.Owner == naturalName(location) && s.Schema == "" && len(s.Holds) == 0 {
 		tx.remove(directoryRow, location)
 	} else {
-		tx.put(row{key: key{location, directoryRow}, state: s})
+		tx.put(row{key: key{location, directoryRow}, location: location, state: s})
 	}
 }
 

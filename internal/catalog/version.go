@@ -118,17 +118,11 @@ func (c *Catalog) propertiesOf(ctx context.Context, s *meta.Snapshot) (propertie
 	return nil, err
 }
 
-// load reads the rows that have the given ids, or with none all rows.
-func (v *version) load(ctx context.Context, w *gate.Warehouse, ids ...string) error {
+// load reads the rows that are stored under an id, or given "" all rows.
+func (v *version) load(ctx context.Context, w *gate.Warehouse, id string) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	var wanted []any
-	for _, id := range ids {
-		if !v.asked[id] {
-			wanted = append(wanted, id)
-		}
-	}
-	if v.complete || len(ids) > 0 && len(wanted) == 0 {
+	if v.complete || v.asked[id] {
 		return nil
 	}
 	if v.view == nil {
@@ -139,16 +133,13 @@ func (v *version) load(ctx context.Context, w *gate.Warehouse, ids ...string) er
 		v.view, v.rows, v.asked = view, map[key]row{}, map[string]bool{}
 	}
 	var filter expr.Expr
-	if len(ids) > 0 {
-		filter = expr.In("id", wanted...)
+	if id != "" {
+		filter = expr.Compare(expr.Eq, "id", id)
 	}
 	if err := v.scan(ctx, filter); err != nil {
 		return inManifest(err)
 	}
-	for _, id := range ids {
-		v.asked[id] = true
-	}
-	v.complete = len(ids) == 0
+	v.asked[id], v.complete = true, id == ""
 	return nil
 }
 

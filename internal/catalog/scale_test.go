@@ -1,0 +1,82 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tarnlake/tarn/internal/storetest"
+	"github.com/tarnlake/tarn/store"
+)
+
+// populate records tables that were made at random times within a year.
+func populate(s store.Store, tables int) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := range tables {
+		byJava(s, fmt.Sprintf("db.db/table_%05d", i), "", 1_750_000_000_000+random.Int64N(30_000_000_000))
+	}
+	must(open(s).Migrate(ctx))
+}
+
+type metered struct {
+	store.Store
+	bytes *atomic.Int64
+}
+
+func (m metered) Get(ctx context.Context, name string) ([]byte, error) {
+	data, err := m.Store.Get(ctx, name)
+	m.bytes.Add(int64(len(data)))
+	return data, err
+}
+
+func (m metered) ReadAt(ctx context.Context, name string, p []byte, offset int64) error {
+	m.bytes.Add(int64(len(p)))
+	return m.Store.ReadAt(ctx, name, p, offset)
+}
+
+// costOfOpening is the worst for a new process over ten tables, and over a cycle of compaction.
+func costOfOpening(t *testing.T, tables int) (mostCalls, mostBytes int64) {
+	s := store.Memory()
+	populate(s, tables)
+	for change := range 2 * compactEvery {
+		for i := range 10 {
+			var calls, bytes atomic.Int64
+			c := open(storetest.Watch(metered{s, &bytes}, func(op storetest.Op) error {
+				if op.Method == "List" && op.Name == "db.db" {
+					t.Error("the namespace was listed")
+				}
+				if op.Done {
+					calls.Add(1)
+				}
+				return nil
+			}))
+			must(must(c.Table(ctx, fmt.Sprintf("db.table_%05d", i*tables/10))).View(ctx))
+			mostCalls, mostBytes = max(mostCalls, calls.Load()), max(mostBytes, bytes.Load())
+		}
+		check(open(s).AlterNamespace(ctx, "db", map[string]string{"n": fmt.Sprint(change)}, nil))
+	}
+	t.Logf("among %d tables: %d calls, %d bytes", tables, mostCalls, mostBytes)
+	return mostCalls, mostBytes
+}
+
+func TestOpeningATableAmongTenThousandCostsAtMostTwiceAsMuch(t *testing.T) {
+	fewCalls, fewBytes := costOfOpening(t, 10)
+	manyCalls, manyBytes := costOfOpening(t, 10_000)
+	if manyCalls > 2*fewCalls || manyBytes > 2*fewBytes {
+		t.Errorf("%d calls and %d bytes, against %d and %d among ten", manyCalls, manyBytes, fewCalls, fewBytes)
+	}
+}
+
+func BenchmarkOpen(b *testing.B) {
+	for _, tables := range []int{10, 10_000} {
+		s := store.Memory()
+		populate(s, tables)
+		b.Run(fmt.Sprint(tables, " tables"), func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				must(must(open(s).Table(ctx, fmt.Sprintf("db.table_%05d", i%tables))).View(ctx))
+			}
+		})
+	}
+}
