@@ -106,7 +106,7 @@ Data goes to stdout, everything else to stderr.`,
 
 	addGroup(root, "Write", a.createCommand(), a.loadCommand(), a.alterCommand())
 	addGroup(root, "Read", a.scanCommand(), a.explainCommand(), a.showCommand(), a.summaryCommand(), a.historyCommand())
-	addGroup(root, "Keep", a.compactCommand(), a.expireCommand(), a.cleanCommand(), a.verifyCommand())
+	addGroup(root, "Keep", a.compactCommand(), a.expireCommand(), a.cleanCommand(), a.verifyCommand(), a.tagCommand(), a.rollbackCommand())
 	addGroup(root, "Catalog", a.catalogCommands()...)
 	root.AddCommand(a.versionCommand())
 	addBuiltins(root)

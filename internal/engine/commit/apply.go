@@ -234,7 +234,7 @@ func (c *committer) check(ctx context.Context, v *gate.View, latest *meta.Snapsh
 			return nil, err
 		}
 	}
-	if !c.Compact && len(c.Added) > 0 {
+	if !c.Compact && !c.Restore && len(c.Added) > 0 {
 		if err := c.checkLayout(ctx, v); err != nil {
 			return nil, err
 		}
@@ -242,7 +242,7 @@ func (c *committer) check(ctx context.Context, v *gate.View, latest *meta.Snapsh
 			return nil, err
 		}
 	}
-	if c.Compact || len(c.Deleted) > 0 {
+	if c.Compact || c.Restore || len(c.Deleted) > 0 {
 		if deleted, err = c.checkReplacement(ctx, v, latest); err != nil {
 			return nil, err
 		}
@@ -262,7 +262,7 @@ func (c *committer) successor(v *gate.View, latest *meta.Snapshot) *meta.Snapsho
 	}
 	if c.Compact {
 		next.CommitKind = meta.CommitCompact
-	} else if c.Overwrite || len(c.Deleted) > 0 || c.changesVectors() {
+	} else if c.Overwrite || c.Restore || len(c.Deleted) > 0 || c.changesVectors() {
 		next.CommitKind = meta.CommitOverwrite
 	}
 	if latest == nil {

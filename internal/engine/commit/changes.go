@@ -32,10 +32,11 @@ type Changes struct {
 	Base   int64
 	Origin string
 
-	Added     []manifest.Entry // on level 0, unless Compact
+	Added     []manifest.Entry // on level 0, unless Compact or Restore
 	Deleted   []manifest.Entry // live files that the commit takes away
 	Overwrite bool
 	Compact   bool // Added holds the same rows as Deleted
+	Restore   bool // a rollback, whose Check allows no other commit since it looked
 
 	// Index files are replaced whole. Each deleted one must be live.
 	AddedIndexes, DeletedIndexes []manifest.IndexEntry

@@ -103,14 +103,15 @@ func (c *committer) checkLayout(ctx context.Context, v *gate.View) error {
 		if err != nil {
 			return err
 		}
-		if what := layoutChange(then, v.Schema, o, v.Options); what != "" {
+		if what := LayoutChange(then, v.Schema, o, v.Options); what != "" {
 			return errs.New(errs.Conflict, "%s changed after the rows were written: write them again", what)
 		}
 	}
 	return nil
 }
 
-func layoutChange(then, now *meta.Schema, was, is *options.Options) string {
+// LayoutChange names what keeps files of one schema from being found under another, if anything does.
+func LayoutChange(then, now *meta.Schema, was, is *options.Options) string {
 	same := func(a, b types.Field) bool { return a.ID == b.ID && a.Type.Required().Equal(b.Type.Required()) }
 	switch {
 	case !slices.EqualFunc(then.KeyFields(), now.KeyFields(), same):

@@ -65,7 +65,7 @@ func (c *committer) checkRowRanges(ctx context.Context, v *gate.View, latest *me
 				continue
 			}
 			at := start{string(e.Partition), e.File.FirstRowID.Value}
-			if emptied[at] {
+			if emptied[at] && !c.Restore {
 				return errs.New(errs.Conflict, "another commit wrote %s for rows whose other files this one replaces", e.File.Name)
 			}
 			files, staying[at] = append(files, &e.File), true
