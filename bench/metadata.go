@@ -120,9 +120,12 @@ func (m *metadataBench) run() (err error) {
 
 func (m *metadataBench) generate(ctx context.Context) error {
 	var o outcome
-	for _, table := range []shape{m.small, m.large} {
+	for _, table := range []*shape{&m.small, &m.large} {
 		o = outcome{}
-		if err := m.perform(ctx, task{Op: taskGenerate, Table: table}, &o); err != nil {
+		if err := m.perform(ctx, task{Op: taskGenerate, Table: *table}, &o); err != nil {
+			return err
+		}
+		if err := table.locate(ctx, m.scratch); err != nil {
 			return err
 		}
 	}

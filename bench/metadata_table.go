@@ -30,7 +30,7 @@ const (
 // shape describes a generated table of orders, partitioned by day, that has manifests and no data
 // files. Its partitions fill in order, Spread of them at a time.
 type shape struct {
-	Name                      string
+	Name, Location            string
 	Files, Partitions, Spread int
 }
 
@@ -96,6 +96,20 @@ func (s shape) generate(ctx context.Context, dir string) error {
 		}
 	}
 	return g.commit(ctx)
+}
+
+// locate looks the table up ahead of the timed tasks. That cost does not depend on the table, and
+// would hide the cost that does.
+func (s *shape) locate(ctx context.Context, dir string) error {
+	catalog, err := tarn.Open(ctx, store.Disk(dir), nil)
+	if err != nil {
+		return err
+	}
+	table, err := catalog.Table(ctx, s.Name)
+	if err == nil {
+		s.Location = table.Location()
+	}
+	return err
 }
 
 type generator struct {

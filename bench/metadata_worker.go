@@ -7,7 +7,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/tarnlake/tarn"
 	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/expr"
@@ -61,16 +60,7 @@ func (t task) do(ctx context.Context) (files int, err error) {
 	if t.Op == taskGenerate {
 		return 0, t.Table.generate(ctx, t.Dir)
 	}
-	disk := store.Disk(t.Dir)
-	catalog, err := tarn.Open(ctx, disk, nil)
-	if err != nil {
-		return 0, err
-	}
-	table, err := catalog.Table(ctx, t.Table.Name)
-	if err != nil {
-		return 0, err
-	}
-	warehouse, location := gate.New(disk), table.Location()
+	warehouse, location := gate.New(store.Disk(t.Dir)), t.Table.Location
 	switch t.Op {
 	case taskPlan, taskPlanPartition:
 		return t.plan(ctx, warehouse, location)
