@@ -122,6 +122,15 @@ func TestAppendCompactionKeepsOrderAndARacingInsert(t *testing.T) {
 	}
 }
 
+func TestCompactionRefusesWhatItWouldLose(t *testing.T) {
+	for _, option := range []string{"row-tracking.enabled", "deletion-vectors.enabled"} {
+		f := create(t, define("id BIGINT", "", "", option+"=true"))
+		f.commit("1")
+		f.commit("2")
+		wantError(t, errorOf(f.Compact(f.ctx, fully)), tarn.ErrUnsupported, option)
+	}
+}
+
 func TestRescale(t *testing.T) {
 	f := createIn(t, store.Memory(), &tarn.Options{Memory: 256 << 10, TempDir: t.TempDir()}, keyedText)
 	f.commit(numbered(20_000, `%d, "a"`)...)

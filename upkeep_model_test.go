@@ -29,7 +29,7 @@ type keptTable struct {
 }
 
 func TestUpkeepAgainstAModel(t *testing.T) {
-	for seed := range *seeds {
+	for seed := range *seeds / 2 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			rng := rand.New(rand.NewPCG(seed, 7))

@@ -117,12 +117,12 @@ func TestUpkeepOfPublishedTables(t *testing.T) {
 				t.Fatal(err)
 			}
 			rows := must(rowsOf(f.ctx, must(f.Scan(f.ctx, nil))))
-			if _, err := f.Compact(f.ctx, fully); errors.Is(err, tarn.ErrUnsupported) {
-				return
-			} else if err != nil {
+			if _, err := f.Compact(f.ctx, fully); err != nil && !errors.Is(err, tarn.ErrUnsupported) {
 				t.Fatal(err)
 			}
-			f.clean()
+			if _, err := f.Clean(f.ctx, anyAge); errors.Is(err, tarn.ErrUnsupported) {
+				return
+			}
 			f.expire(1)
 			wantEqual(t, "orphans after expiry", len(f.clean().Files), 0)
 			f.through(f.store).want(nil, rows...)

@@ -59,6 +59,12 @@ func look(ctx context.Context, p *gate.Permit) (s state, err error) {
 	if s.view, err = p.Recheck(ctx); err != nil {
 		return s, err
 	}
+	switch o := s.view.Options; {
+	case o.RowTracking:
+		return s, errs.New(errs.Unsupported, "compacting a table with row ids (row-tracking.enabled) is not supported")
+	case o.DeletionVectors:
+		return s, errs.New(errs.Unsupported, "compacting a table with deletion vectors (deletion-vectors.enabled) is not supported")
+	}
 	indexes, err := plan.Indexes(ctx, s.view, s.snapshot)
 	if len(indexes) > 0 {
 		return s, errs.New(errs.Unsupported, "compacting a table with an index of type %s is not supported", indexes[0].Type)

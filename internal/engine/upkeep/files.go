@@ -9,7 +9,6 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
@@ -44,14 +43,12 @@ type file struct {
 
 func (f file) path(v *gate.View) (string, error) {
 	switch {
-	case f.entry != nil && f.entry.File.ExternalPath.Valid, f.index != nil && f.index.ExternalPath.Valid:
+	case f.entry != nil && f.entry.File.ExternalPath.Valid:
 		return "", errs.New(errs.Unsupported, "%s: files outside the table (external paths) are not supported", f.name)
 	case f.entry != nil:
 		return meta.DataPath(v.Schema, v.Options, f.entry.Partition, f.entry.Bucket, f.name)
-	case f.index != nil && !f.index.Global.Valid && strings.EqualFold(v.Schema.Options["index-file-in-data-file-dir"], "true"):
-		return meta.DataPath(v.Schema, v.Options, f.index.Partition, f.index.Bucket, f.name)
 	case f.index != nil:
-		return "index/" + f.name, nil
+		return plan.IndexPath(v, f.index)
 	case f.kind == statisticsFile:
 		return "statistics/" + f.name, nil
 	}

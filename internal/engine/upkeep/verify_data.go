@@ -94,26 +94,33 @@ func (c *dataCheck) prepare(bucketFunction string, deep bool) (err error) {
 			c.fields = c.schema.BucketFields()
 		}
 	}
-	if deep {
+	values := c.named(f.WriteColumns, c.schema.Fields)
+	if deep && len(key) > 0 {
 		c.fields = c.schema.FileFields(true)
+	} else if deep {
+		c.fields = slices.DeleteFunc(slices.Clone(values), func(f types.Field) bool { return f.Name == "" })
 	}
-	values := c.schema.Fields
-	if f.StatsColumns.Valid {
-		values = nil
-		for _, name := range f.StatsColumns.Value {
-			var field types.Field // of no type for a system column, which is not checked
-			if i := types.IndexOf(c.schema.Fields, name); i >= 0 {
-				field = c.schema.Fields[i]
-			}
-			values = append(values, field)
-		}
-	}
+	values = c.named(f.StatsColumns, values)
 	if len(key) > 0 {
 		if c.keys, err = binrow.DecodeRange(key, f.MinKey, f.MaxKey); err != nil {
 			return err
 		}
 	}
 	return errors.Join(c.addClaims(key, f.KeyStats), c.addClaims(values, f.ValueStats))
+}
+
+// named returns the fields with the names, if there are any. A system column is the zero Field.
+func (c *dataCheck) named(names manifest.Maybe[[]string], otherwise []types.Field) []types.Field {
+	if !names.Valid {
+		return otherwise
+	}
+	fields := make([]types.Field, len(names.Value))
+	for i, name := range names.Value {
+		if at := types.IndexOf(c.schema.Fields, name); at >= 0 {
+			fields[i] = c.schema.Fields[at]
+		}
+	}
+	return fields
 }
 
 // addClaims passes over statistics of another number of columns, as a plan does.
