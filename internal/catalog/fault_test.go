@@ -172,17 +172,23 @@ func TestAStalledChangeHarmsNoOther(t *testing.T) {
 	}
 }
 
-func TestJavaCanMakeATableWhereADropWasCutShort(t *testing.T) {
-	s := stock()
-	crashing, _ := at(s, 1, func(op storetest.Op) bool {
-		return op.Done && op.Method == "Delete" && op.Name == "db.db/t/snapshot/snapshot-1"
-	},
-		func() error { return nil }, errors.New("crash"))
-	must(open(crashing).Drop(ctx, "db.t", false))
-	check(s.Delete(ctx, filesOf(s, "db.db/t")...))
-	byJava(s, "db.db/t", "java", 1)
-	must(open(s).Migrate(ctx))
-	wantCatalog(t, s, "db db.t=java:0 empty")
+func TestJavaCanMakeATableWhereADropHasStalled(t *testing.T) {
+	schemaGone := func(op storetest.Op) bool {
+		return op.Done && op.Method == "Delete" && op.Name == "db.db/t/schema/schema-0"
+	}
+	for _, migrate := range []bool{false, true} {
+		s := stock()
+		stalling, _ := at(s, 1, schemaGone, func() error {
+			check(s.Delete(ctx, filesOf(s, "db.db/t")...))
+			byJava(s, "db.db/t", "java", 1)
+			if migrate {
+				must(open(s).Migrate(ctx))
+			}
+			return nil
+		}, nil)
+		must(open(stalling).Drop(ctx, "db.t", false))
+		wantCatalog(t, s, "db db.t=java:0 empty")
+	}
 }
 
 func TestAFlagSetDuringAChangeStopsIt(t *testing.T) {

@@ -77,24 +77,18 @@ const (
 
 // finish stores the first schema if given one, deletes the table if it is dropped, and lets go.
 func (h hold) finish(ctx context.Context, schema string) error {
-	site, err := h.catalog.warehouse.Site(h.location, h.check)
-	if err != nil {
-		return err
-	}
 	var taken error
 	if schema != "" {
-		switch err := site.Found(ctx, []byte(schema)); {
-		case errors.Is(err, errs.Exists):
-			taken = err
-		case err != nil && !errors.Is(err, errMovedOn):
-			return err // the file may yet appear, so the hold stays
+		taken = h.site(h.checkHeld).Found(ctx, []byte(schema))
+		if taken != nil && !errors.Is(taken, errs.Exists) {
+			return taken // the file may yet appear, so the hold stays
 		}
 		if err := h.release(ctx, notSwept); !errors.Is(err, errUnswept) {
 			return errors.Join(taken, err)
 		}
 	}
-	progress := partlySwept
-	if err = site.Clear(ctx); err == nil || errors.Is(err, errMovedOn) {
+	progress, err := partlySwept, h.site(h.checkDropped).Clear(ctx)
+	if err == nil || errors.Is(err, errMovedOn) {
 		progress, err = swept, nil
 	}
 	ctx, cancel := gate.Outlast(ctx)
@@ -102,28 +96,38 @@ func (h hold) finish(ctx context.Context, schema string) error {
 	return errors.Join(taken, err, h.release(ctx, progress))
 }
 
-// check comes before each write and each batch of deletes.
-func (h hold) check(ctx context.Context) error {
-	var d row
-	err := h.catalog.read(ctx, func(tx *txn) error {
-		err := tx.load(ctx, directoryRow, h.location)
-		d, tx.settled = tx.get(directoryRow, h.location), true
-		if err != nil {
+func (h hold) site(check func(context.Context) error) *gate.Site {
+	return h.catalog.warehouse.Site(h.location, check)
+}
+
+// held returns the directory's row, provided that the hold stands and the flags allow a change.
+func (h hold) held(ctx context.Context) (d row, err error) {
+	err = h.catalog.read(ctx, func(tx *txn) error {
+		if err := tx.load(ctx, directoryRow, h.location); err != nil {
 			return err
 		}
+		d, tx.settled = tx.get(directoryRow, h.location), true
 		return h.catalog.warehouse.CatalogFlags().Check(tx.version.properties, options.Write)
 	})
+	if _, stands := d.Holds[h.token]; err == nil && !stands {
+		err = errs.New(errs.Conflict, "work in %s took so long that another process has taken it over", h.location)
+	}
+	return d, err
+}
+
+func (h hold) checkHeld(ctx context.Context) error {
+	_, err := h.held(ctx)
+	return err
+}
+
+// checkDropped comes before each batch of deletes.
+func (h hold) checkDropped(ctx context.Context) error {
+	d, err := h.held(ctx)
 	if err != nil {
 		return err
 	}
-	if _, held := d.Holds[h.token]; !held {
-		return errs.New(errs.Conflict, "work in %s took so long that another process has taken it over", h.location)
-	}
-	if d.Dropped == "" {
-		return nil
-	}
 	found, err := h.catalog.look(ctx, h.location)
-	if err == nil && found.isTable && !found.is(d.Birth) {
+	if err == nil && (d.Dropped == "" || found.isTable && !found.is(d.Birth)) {
 		err = errMovedOn
 	}
 	return err

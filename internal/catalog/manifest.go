@@ -65,7 +65,7 @@ func (c *Catalog) manifestPermit(ctx context.Context, create bool) (*gate.Permit
 // commit puts a transaction's edits directly on top of its version, or fails with errOvertaken.
 func (c *Catalog) commit(ctx context.Context, tx *txn) error {
 	s, err := c.apply(ctx, tx)
-	if errors.Is(err, errOvertaken) || errors.Is(err, errs.Conflict) || errors.Is(err, errs.Exists) {
+	if errors.Is(err, errOvertaken) || errors.Is(err, errs.Exists) { // another process made __manifest
 		return errOvertaken
 	} else if err != nil {
 		return inManifest(err)

@@ -263,10 +263,6 @@ func (c *Catalog) DropNamespace(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	site, err := c.warehouse.Site(name+namespaceSuffix, c.CheckWritable)
-	if err == nil {
-		err = site.RemoveIfEmpty(ctx)
-	}
-	c.warn("the namespace was dropped, but its directory remains", err)
+	c.warn("the namespace was dropped, but its directory remains", c.warehouse.Site(name+namespaceSuffix, c.CheckWritable).RemoveIfEmpty(ctx))
 	return nil
 }

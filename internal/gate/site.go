@@ -20,8 +20,13 @@ type Site struct {
 }
 
 // Site returns a site that calls check before it writes, and before each batch of deletes.
-func (w *Warehouse) Site(location string, check func(context.Context) error) (*Site, error) {
-	return &Site{w, location, check}, checkLocation(location)
+func (w *Warehouse) Site(location string, check func(context.Context) error) *Site {
+	return &Site{w, location, func(ctx context.Context) error {
+		if err := checkLocation(location); err != nil {
+			return err
+		}
+		return check(ctx)
+	}}
 }
 
 // Found stores a table's first schema, unless it is there. If another is, the error is errs.Exists.
@@ -52,16 +57,18 @@ func (s *Site) RemoveIfEmpty(ctx context.Context) error {
 }
 
 // Clear removes everything in the directory. The schemas go first, and with them the table as other
-// engines see it.
+// engines see it; then the snapshots, which a table made there by another engine would adopt.
 func (s *Site) Clear(ctx context.Context) error {
-	schemas := path.Join(s.location, "schema")
-	if err := s.delete(ctx, s.location, schemas, path.Join(s.location, meta.SchemaPath(0))); err != nil {
+	schemas, snapshots := path.Join(s.location, "schema"), path.Join(s.location, "snapshot")
+	if err := s.delete(ctx, s.location, schemas, snapshots, path.Join(s.location, meta.SchemaPath(0))); err != nil {
 		return err
 	}
-	if err := s.clear(ctx, schemas); err != nil {
-		return err
+	for _, dir := range []string{schemas, snapshots, s.location} {
+		if err := s.clear(ctx, dir); err != nil {
+			return err
+		}
 	}
-	return s.clear(ctx, s.location)
+	return nil
 }
 
 // clear deletes each name before it looks inside. That leaves a directory with files as it is, but
