@@ -29,7 +29,7 @@ type Explanation struct {
 // of one split has no plan.
 func (s *Scan) Explain(ctx context.Context, opts *ExplainOptions) (Explanation, error) {
 	if s.wanted == nil {
-		return Explanation{}, invalid("a scan of metadata, or of one split, has no plan to explain")
+		return Explanation{}, invalid("a scan of metadata, of changes or of one split has no plan to explain")
 	}
 	o, wanted := orZero(opts), *s.wanted
 	wanted.RealBuckets, wanted.Report = o.RealBuckets, new(plan.Report)

@@ -78,6 +78,7 @@ var guarded = map[string]struct {
 	"Table.Metadata":   {readsTable, func(f flagged) error { return errorOf(f.Metadata(f.ctx, "files", nil)) }},
 	"Table.Summary":    {readsTable, func(f flagged) error { return errorOf(f.Summary(f.ctx, tarn.TimeRange{}, nil)) }},
 	"Table.History":    {readsTable, func(f flagged) error { return errorOf(f.History(f.ctx, []string{"data-0"}, tarn.TimeRange{}, nil)) }},
+	"Table.Changes":    {readsTable, func(f flagged) error { return errorOf(f.Changes(f.ctx, nil)) }},
 	"Table.Verify":     {readsTable, func(f flagged) error { return errorOf(f.Verify(f.ctx, nil)) }},
 
 	"Table.NewWriter":          {writesTable, func(f flagged) error { return errorOf(f.NewWriter(f.ctx, nil)) }},
@@ -86,6 +87,8 @@ var guarded = map[string]struct {
 	"Table.Alter":              {writesTable, func(f flagged) error { return f.Alter(f.ctx, tarn.SetOption("owner", "x")) }},
 	"Table.Compact":            {writesTable, func(f flagged) error { return errorOf(f.Compact(f.ctx, nil)) }},
 	"Table.Expire":             {writesTable, func(f flagged) error { return errorOf(f.Expire(f.ctx, &tarn.ExpireOptions{Keep: 1})) }},
+	"Table.SetConsumer":        {writesTable, func(f flagged) error { return f.SetConsumer(f.ctx, "c", 0) }},
+	"Table.DeleteConsumer":     {writesTable, func(f flagged) error { return f.DeleteConsumer(f.ctx, "reader") }},
 	"Table.Clean":              {writesTable, func(f flagged) error { return errorOf(f.Clean(f.ctx, nil)) }},
 	"Table.CreateTag":          {writesTable, func(f flagged) error { return errorOf(f.CreateTag(f.ctx, "new", 1)) }},
 	"Table.DeleteTag":          {writesTable, func(f flagged) error { return errorOf(f.DeleteTag(f.ctx, "old", false)) }},
@@ -169,6 +172,7 @@ func TestFlagsRefuseTheRightCallsAndLeaveStorageAlone(t *testing.T) {
 	f.commit("1, 1")
 	f.commit("1, 2")
 	must(f.CreateTag(f.ctx, "old", 1))
+	check(f.SetConsumer(f.ctx, "reader", 1))
 	check(f.catalog.CreateNamespace(f.ctx, "empty", nil))
 	must(f.catalog.Create(f.ctx, "db.loose", flaggedTable))
 	must(f.catalog.Deregister(f.ctx, "db.loose"))

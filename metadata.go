@@ -35,7 +35,9 @@ func (t *Table) inspect(ctx context.Context, o ScanOptions, list func(inspect.St
 	if err := s.choose(listing.Fields, o); err != nil {
 		return nil, err
 	}
-	s.listing = listing.Batches
+	s.listing = func(ctx context.Context, r read.Request) iter.Seq2[column.Batch, error] {
+		return narrow(listing.Batches(ctx), listing.Fields, r)
+	}
 	return s, nil
 }
 

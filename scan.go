@@ -46,7 +46,7 @@ type Scan struct {
 
 	// A scan has one of these.
 	splits  func(context.Context) iter.Seq2[plan.Split, error]
-	listing func(context.Context) iter.Seq2[column.Batch, error]
+	listing func(context.Context, read.Request) iter.Seq2[column.Batch, error]
 }
 
 // Scan checks the options and fixes the snapshot. It reads no rows yet.
@@ -151,7 +151,7 @@ func (s *Scan) batches(ctx context.Context, columns []types.Field) iter.Seq2[col
 	request := s.request
 	request.Columns = columns
 	if s.listing != nil {
-		return narrow(s.listing(ctx), s.fields, request)
+		return s.listing(ctx, request)
 	}
 	return read.Batches(ctx, s.view, s.splits(ctx), request)
 }

@@ -27,12 +27,12 @@ type splitWork struct {
 	Files    plan.Split
 }
 
-// Splits yields parts that together hold each row of the scan once. A scan of metadata, or one with
-// a limit, cannot be split.
+// Splits yields parts that together hold each row of the scan once. A scan of metadata or of changes,
+// or one with a limit, cannot be split.
 func (s *Scan) Splits(ctx context.Context) iter.Seq2[Split, error] {
 	return func(yield func(Split, error) bool) {
 		if s.listing != nil || s.request.Limit >= 0 {
-			yield(nil, invalid("a scan of metadata, or one with a limit, cannot be split"))
+			yield(nil, invalid("a scan of metadata or of changes, or one with a limit, cannot be split"))
 			return
 		}
 		for files, err := range s.splits(ctx) {

@@ -105,8 +105,8 @@ Data goes to stdout, everything else to stderr.`,
 	completeWith(root, "warehouse", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 
 	addGroup(root, "Write", a.createCommand(), a.loadCommand(), a.alterCommand())
-	addGroup(root, "Read", a.scanCommand(), a.explainCommand(), a.showCommand(), a.summaryCommand(), a.historyCommand())
-	addGroup(root, "Keep", a.compactCommand(), a.expireCommand(), a.cleanCommand(), a.verifyCommand(), a.tagCommand(), a.rollbackCommand())
+	addGroup(root, "Read", a.scanCommand(), a.changesCommand(), a.explainCommand(), a.showCommand(), a.summaryCommand(), a.historyCommand())
+	addGroup(root, "Keep", a.compactCommand(), a.expireCommand(), a.cleanCommand(), a.verifyCommand(), a.consumerCommand(), a.tagCommand(), a.rollbackCommand())
 	addGroup(root, "Catalog", a.catalogCommands()...)
 	root.AddCommand(a.versionCommand())
 	addBuiltins(root)

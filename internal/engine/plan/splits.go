@@ -24,6 +24,8 @@ type Split struct {
 	Bucket    int32
 	Files     []*manifest.File    // in manifest order; with data evolution, whole stacks by row id
 	Deletions map[string]Deletion // by the name of a file
+
+	TotalBuckets int32 // of a keyed table's partition; 0 if its files disagree
 }
 
 // Splits yields the files that a read needs. A keyed table has one split for each bucket, ordered
@@ -58,7 +60,11 @@ type packedFile struct {
 func splitOf(packed []packedFile) Split {
 	s := Split{Partition: packed[0].partition.row, Bucket: packed[0].bucket, Files: make([]*manifest.File, len(packed))}
 	files := make([]manifest.File, len(packed))
+	s.TotalBuckets = packed[0].totalBuckets
 	for i, f := range packed {
+		if f.totalBuckets != s.TotalBuckets {
+			s.TotalBuckets = 0
+		}
 		f.pack.unpack(&files[i], f.offset)
 		s.Files[i] = &files[i]
 	}

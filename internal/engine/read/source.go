@@ -1,6 +1,7 @@
 package read
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -152,10 +153,14 @@ func (r *stackRun) updated() source {
 		field = meta.StoredUpdatedField
 	}
 	decoded := make([]func(slice) arrow.Array, len(r.stack))
+	var zones func([]RowRange) ([]datafile.Page, error)
 	for i, f := range r.stack {
-		_, decoded[i] = r.decode(f, field)
+		var file *fileReader
+		if file, decoded[i] = r.decode(f, field); len(r.stack) == 1 {
+			zones = func(byPage []RowRange) ([]datafile.Page, error) { return file.versionZones(r.ctx, field, byPage) }
+		}
 	}
-	return source{stats: r.stack.LineageStats(meta.UpdatedField.ID), values: func(s slice) (arrow.Array, error) {
+	return source{stats: r.stack.LineageStats(meta.UpdatedField.ID), zones: zones, values: func(s slice) (arrow.Array, error) {
 		versions := make([]int64, s.rows)
 		for i, f := range r.stack {
 			stored := decoded[i](s)
@@ -168,4 +173,15 @@ func (r *stackRun) updated() source {
 		}
 		return int64Array(versions), nil
 	}}
+}
+
+// versionZones is zones for a stored version, in which NULL stands for the file's own.
+func (r *fileReader) versionZones(ctx context.Context, field types.Field, byPage []RowRange) ([]datafile.Page, error) {
+	zones, err := r.zones(ctx, field, byPage)
+	for i, z := range zones {
+		if z.Stats.Nulls != 0 {
+			zones[i].Stats = types.Stats{Min: types.IntValue(0), Max: types.IntValue(r.MaxSequence)}
+		}
+	}
+	return zones, err
 }

@@ -173,7 +173,7 @@ func TestTagsAndConsumers(t *testing.T) {
 	wantError(t, err, errs.NotFound, `did you mean "monday"`)
 	_, err = ReadTag(ctx, r, "x/../../snapshot/snapshot-1")
 	wantError(t, err, errs.Invalid, "not a tag name")
-	if got := must(Consumers(ctx, r)); !slices.Equal(got, []Consumer{{"a", 9}, {"b", 4}}) {
+	if got := must(Consumers(ctx, r)); !slices.Equal(got, []Consumer{{ID: "a", NextSnapshot: 9}, {ID: "b", NextSnapshot: 4}}) {
 		t.Errorf("got consumers %v", got)
 	}
 	_, err = Consumers(ctx, files{"consumer/consumer-a": "{}"}.store(t))

@@ -35,6 +35,9 @@ func ReadTag(ctx context.Context, r store.Reader, name string) (*Snapshot, error
 type Consumer struct {
 	ID           string `json:"-"`
 	NextSnapshot int64  `json:"nextSnapshot"`
+	// ReadMillis is Tarn's, and says that the snapshot NextSnapshot, which has this time, has been
+	// read already. A feed starts from that state, so no engine may expire it.
+	ReadMillis *int64 `json:"tarnReadSnapshotMillis,omitempty"`
 }
 
 func (c *Consumer) check() error {
