@@ -162,3 +162,20 @@ func TestEightWritersLoseAndDoubleNothing(t *testing.T) {
 		t.Errorf("the proxy saw %d snapshots saved", saved.Load())
 	}
 }
+
+func TestRenameAndDrop(t *testing.T) {
+	w := newWarehouse(t)
+	w.run("id\n1\n", load("db.a")...)
+	w.run("", "rename", "db.a", "db.b")
+	w.run("id\n2\n", load("db.a")...)
+	w.wantRows([]string{"1\n"}, "db.b")
+	w.wantRows([]string{"2\n"}, "db.a")
+	w.run("", "drop", "db.a")
+	w.run("", "drop", "db.b")
+	w.wantFailure("exit status 3", "", "scan", "db.b")
+	for _, key := range w.objects() {
+		if strings.HasSuffix(key, ".parquet") && !strings.HasPrefix(key, "w/__manifest/") {
+			t.Errorf("%s was left", key)
+		}
+	}
+}
