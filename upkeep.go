@@ -14,7 +14,7 @@ import (
 // table's options say are due.
 type CompactOptions struct {
 	// Full makes each bucket of a keyed table one sorted run without deletions, and merges all the
-	// small files of an append table.
+	// small files of an append table, and its column files.
 	Full bool
 
 	// Buckets, if not 0, instead spreads the rows over that many buckets. Other writers get

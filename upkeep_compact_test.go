@@ -123,12 +123,10 @@ func TestAppendCompactionKeepsOrderAndARacingInsert(t *testing.T) {
 }
 
 func TestCompactionRefusesWhatItWouldLose(t *testing.T) {
-	for _, option := range []string{"row-tracking.enabled", "deletion-vectors.enabled"} {
-		f := create(t, define("id BIGINT", "", "", option+"=true"))
-		f.commit("1")
-		f.commit("2")
-		wantError(t, errorOf(f.Compact(f.ctx, fully)), tarn.ErrUnsupported, option)
-	}
+	f := create(t, define("id BIGINT", "", "", "row-tracking.enabled=true"))
+	f.commit("1")
+	f.commit("2")
+	wantError(t, errorOf(f.Compact(f.ctx, fully)), tarn.ErrUnsupported, "row-tracking.enabled")
 }
 
 func TestRescale(t *testing.T) {

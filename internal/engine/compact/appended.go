@@ -2,6 +2,7 @@ package compact
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
@@ -9,7 +10,8 @@ import (
 )
 
 // addAppended adds what one bucket of an append table needs. Its files come in commit order.
-func (w *work) addAppended(files []*manifest.Entry, o *options.Options, full bool) {
+func (w *work) addAppended(ctx context.Context, s state, files []*manifest.Entry, full bool) error {
+	o := s.view.Options
 	// Java's clustering puts the files that it has sorted on higher levels.
 	files = slices.DeleteFunc(slices.Clone(files), func(e *manifest.Entry) bool { return e.File.Level > 0 })
 	inReadingOrder(files)
@@ -17,9 +19,20 @@ func (w *work) addAppended(files []*manifest.Entry, o *options.Options, full boo
 	for i, e := range files {
 		sizes[i] = e.File.Size
 	}
-	if from := pickTail(sizes, o, full); from < len(files) {
+	from := pickTail(sizes, o, full)
+	for i, e := range files[:from] {
+		deleted, err := s.deletedRows(ctx, &e.File)
+		if err != nil {
+			return err
+		}
+		if deleted > 0 && (full || float64(deleted) > float64(e.File.Rows)*o.Compaction.DeleteRatio) {
+			w.rewrites = append(w.rewrites, rewrite{files: files[i : i+1]})
+		}
+	}
+	if from < len(files) {
 		w.rewrites = append(w.rewrites, rewrite{files: files[from:]})
 	}
+	return nil
 }
 
 // inReadingOrder sorts the files of a bucket as Java reads them. Without buckets it is commit order.

@@ -14,6 +14,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/write"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/deletion"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
@@ -35,7 +36,7 @@ type Result struct {
 }
 
 // Full makes each bucket of a keyed table one sorted run on the top level, and merges all the small
-// files of an append table. If another commit takes one of the files first, it is errs.Conflict.
+// files of an append table, with their column files. If another commit takes one of the files first, it is errs.Conflict.
 func Full(ctx context.Context, p *gate.Permit, o Options) (Result, error) {
 	return run(ctx, p, o, true)
 }
@@ -47,8 +48,9 @@ func AsNeeded(ctx context.Context, p *gate.Permit, o Options) (Result, error) {
 
 // state is the table that a compaction starts from.
 type state struct {
-	snapshot *meta.Snapshot
-	view     *gate.View
+	snapshot  *meta.Snapshot
+	view      *gate.View
+	deletions map[string]plan.Deletion
 }
 
 // look reads the schema after the snapshot: rewriting a file by an older schema would lose columns.
@@ -59,16 +61,21 @@ func look(ctx context.Context, p *gate.Permit) (s state, err error) {
 	if s.view, err = p.Recheck(ctx); err != nil {
 		return s, err
 	}
-	switch o := s.view.Options; {
-	case o.RowTracking:
-		return s, errs.New(errs.Unsupported, "compacting a table with row ids (row-tracking.enabled) is not supported")
-	case o.DeletionVectors:
-		return s, errs.New(errs.Unsupported, "compacting a table with deletion vectors (deletion-vectors.enabled) is not supported")
+	if o := s.view.Options; o.RowTracking && !o.DataEvolution {
+		return s, errs.New(errs.Unsupported, "compacting a table with row-tracking.enabled and without data-evolution.enabled is not supported")
 	}
 	indexes, err := plan.Indexes(ctx, s.view, s.snapshot)
-	if len(indexes) > 0 {
-		return s, errs.New(errs.Unsupported, "compacting a table with an index of type %s is not supported", indexes[0].Type)
+	if err != nil {
+		return s, s.explain(ctx, err)
 	}
+	for _, e := range indexes {
+		// Vectors are moved or applied. A global index is by row id, which no compaction changes.
+		kept := e.Type == deletion.IndexType && s.view.Options.DeletionVectors || e.Global.Valid && s.view.Options.DataEvolution
+		if !kept {
+			return s, errs.New(errs.Unsupported, "compacting a table with an index of type %s is not supported", e.Type)
+		}
+	}
+	s.deletions, err = plan.Deletions(ctx, s.view, s.snapshot)
 	return s, s.explain(ctx, err)
 }
 
@@ -105,6 +112,9 @@ func run(ctx context.Context, p *gate.Permit, o Options, full bool) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
+	if s.view.Options.DataEvolution {
+		return compactStacks(ctx, p, s, o, full)
+	}
 	buckets, err := s.buckets(ctx)
 	if err != nil {
 		return Result{}, s.explain(ctx, err)
@@ -112,13 +122,16 @@ func run(ctx context.Context, p *gate.Permit, o Options, full bool) (Result, err
 	var w work
 	for _, files := range buckets {
 		if !s.view.Schema.Keyed() {
-			w.addAppended(files, s.view.Options, full)
-		} else if err := w.addKeyed(files, s.view.Schema.KeyFields(), s.view.Options, full); err != nil {
-			return Result{}, err
+			err = w.addAppended(ctx, s, files, full)
+		} else {
+			err = w.addKeyed(files, s.view.Schema.KeyFields(), s.view.Options, full)
+		}
+		if err != nil {
+			return Result{}, s.explain(ctx, err)
 		}
 	}
 	out := write.NewRewriter(p, s.view.Schema)
-	written, err := rewriteAll(ctx, s.view, out, w.rewrites, o)
+	written, err := rewriteAll(ctx, s, out, w.rewrites, o)
 	if err != nil {
 		return Result{}, errors.Join(s.explain(ctx, err), out.Discard(ctx))
 	}
@@ -126,28 +139,44 @@ func run(ctx context.Context, p *gate.Permit, o Options, full bool) (Result, err
 	for _, r := range w.rewrites {
 		replaced = append(replaced, r.files...)
 	}
-	result, err := exchange(ctx, p, o, replaced, written, w.moves)
+	result, err := exchange{replaced: replaced, written: written, moves: w.moves}.commit(ctx, p, s, o)
 	if err != nil {
 		return Result{}, errors.Join(err, out.Discard(ctx))
 	}
 	return result, nil
 }
 
-// exchange commits the written files in place of the replaced ones.
-func exchange(ctx context.Context, p *gate.Permit, o Options, replaced []*manifest.Entry, written []manifest.Entry, moves []move) (r Result, err error) {
-	r = Result{FilesRead: int64(len(replaced)), FilesWritten: int64(len(written)), FilesMoved: int64(len(moves))}
-	changes := commit.Changes{Compact: true, Added: written}
-	for i := range written {
-		r.BytesWritten += written[i].File.Size
+// exchange puts written files in place of replaced ones, whose deletion vectors go with them.
+type exchange struct {
+	replaced []*manifest.Entry
+	written  []manifest.Entry
+	moves    []move
+	vectors  []write.Vector // of written
+}
+
+// commit leaves the written files to the caller if it fails.
+func (x exchange) commit(ctx context.Context, p *gate.Permit, s state, o Options) (r Result, err error) {
+	r = Result{FilesRead: int64(len(x.replaced)), FilesWritten: int64(len(x.written)), FilesMoved: int64(len(x.moves))}
+	changes := commit.Changes{Compact: true, Added: x.written}
+	for i := range x.written {
+		r.BytesWritten += x.written[i].File.Size
 	}
-	for _, e := range replaced {
+	for _, e := range x.replaced {
 		changes.Deleted, r.BytesRead = append(changes.Deleted, *e), r.BytesRead+e.File.Size
+		if _, ok := s.deletions[e.File.Name]; ok {
+			x.vectors = append(x.vectors, write.Vector{Partition: e.Partition, Bucket: e.Bucket, File: e.File.Name})
+		}
 	}
-	for _, m := range moves {
+	for _, m := range x.moves {
 		moved := *m.file
 		moved.File.Level = m.level
 		changes.Deleted, changes.Added = append(changes.Deleted, *m.file), append(changes.Added, moved)
 	}
-	r.Snapshot, err = commit.Apply(ctx, p, changes, o.Commit)
-	return r, err
+	if changes.AddedIndexes, changes.DeletedIndexes, err = write.Vectors(ctx, p, s.snapshot, x.vectors); err != nil {
+		return Result{}, s.explain(ctx, err)
+	}
+	if r.Snapshot, err = commit.Apply(ctx, p, changes, o.Commit); err != nil {
+		return Result{}, errors.Join(err, write.Discard(ctx, p, commit.Changes{AddedIndexes: changes.AddedIndexes}))
+	}
+	return r, nil
 }

@@ -92,7 +92,7 @@ func redistribute(ctx context.Context, open func(context.Context) (*gate.Permit,
 	if err != nil {
 		return Result{}, err
 	}
-	if err := copyRows(ctx, p.View, old, w, read.Request{Memory: memory / 3, TempDir: o.TempDir}); err != nil {
+	if err := copyRows(ctx, s, old, w, read.Request{Memory: memory / 3, TempDir: o.TempDir}); err != nil {
 		return Result{}, errors.Join(s.explain(ctx, err), w.Abort(ctx))
 	}
 	changes, err := w.Prepare(ctx)
@@ -105,17 +105,18 @@ func redistribute(ctx context.Context, open func(context.Context) (*gate.Permit,
 			f.Level = p.Options.TopLevel // a writer makes one sorted run for each bucket
 		}
 	}
-	result, err := exchange(ctx, p, o, slices.Concat(old...), changes.Added, nil)
+	result, err := exchange{replaced: slices.Concat(old...), written: changes.Added}.commit(ctx, p, s, o)
 	if err != nil {
 		return Result{}, errors.Join(err, write.Discard(ctx, p, changes))
 	}
 	return result, nil
 }
 
-func copyRows(ctx context.Context, v *gate.View, buckets [][]*manifest.Entry, w *write.Writer, req read.Request) error {
+func copyRows(ctx context.Context, s state, buckets [][]*manifest.Entry, w *write.Writer, req read.Request) error {
+	v := s.view
 	splits := func(yield func(plan.Split, error) bool) {
 		for _, files := range buckets {
-			if inReadingOrder(files); !yield(splitOf(files), nil) {
+			if inReadingOrder(files); !yield(s.splitOf(files), nil) {
 				return
 			}
 		}

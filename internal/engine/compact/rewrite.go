@@ -11,7 +11,6 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/engine/read"
 	"github.com/tarnlake/tarn/internal/engine/write"
-	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 )
 
@@ -39,40 +38,42 @@ type move struct {
 	level int32
 }
 
-func splitOf(files []*manifest.Entry) plan.Split {
-	split := plan.Split{Partition: files[0].Partition, Bucket: files[0].Bucket}
+func (s state) splitOf(files []*manifest.Entry) plan.Split {
+	split := plan.Split{Partition: files[0].Partition, Bucket: files[0].Bucket, Deletions: s.deletions}
 	for _, e := range files {
 		split.Files = append(split.Files, &e.File)
 	}
 	return split
 }
 
-// rewriteAll shares the memory among rewrites that run side by side. Each also reads, merges and
-// encodes on several goroutines, so that one large bucket is not left to one core.
-func rewriteAll(ctx context.Context, v *gate.View, out *write.Rewriter, rewrites []rewrite, o Options) ([]manifest.Entry, error) {
+// sideBySide shares the memory among n rewrites. Each also reads, merges and encodes on several
+// goroutines, so that one large bucket is not left to one core.
+func sideBySide(ctx context.Context, n int, o Options, rewrite func(ctx context.Context, i int, memory int64) error) error {
 	memory := cmp.Or(o.Memory, defaultMemory)
-	count := max(min(int(memory/memoryPerWorker), runtime.GOMAXPROCS(0), len(rewrites)), 1)
-	memory /= int64(count)
-
-	written := make([][]manifest.Entry, len(rewrites))
+	count := max(min(int(memory/memoryPerWorker), runtime.GOMAXPROCS(0), n), 1)
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(count)
-	for i, r := range rewrites {
-		workers.Go(func() (err error) {
-			first := r.files[0]
-			to := write.Target{
-				Partition: first.Partition, Bucket: first.Bucket, TotalBuckets: first.TotalBuckets,
-				Level: r.level, FirstSequence: first.File.MinSequence,
-			}
-			split := func(yield func(plan.Split, error) bool) { yield(splitOf(r.files), nil) }
-			rows := read.Batches(ctx, v, split, read.Request{
-				Schema: v.Schema, Columns: v.Schema.FileFields(true), Limit: -1,
-				KeepRetractions: r.keepRetractions, Memory: memory - memory/3, TempDir: o.TempDir,
-			})
-			written[i], err = out.Write(ctx, to, rows, memory/3)
-			return err
-		})
+	for i := range n {
+		workers.Go(func() error { return rewrite(ctx, i, memory/int64(count)) })
 	}
-	err := workers.Wait()
+	return workers.Wait()
+}
+
+func rewriteAll(ctx context.Context, s state, out *write.Rewriter, rewrites []rewrite, o Options) ([]manifest.Entry, error) {
+	v, written := s.view, make([][]manifest.Entry, len(rewrites))
+	err := sideBySide(ctx, len(rewrites), o, func(ctx context.Context, i int, memory int64) (err error) {
+		r, first := rewrites[i], rewrites[i].files[0]
+		to := write.Target{
+			Partition: first.Partition, Bucket: first.Bucket, TotalBuckets: first.TotalBuckets,
+			Level: r.level, FirstSequence: first.File.MinSequence,
+		}
+		split := func(yield func(plan.Split, error) bool) { yield(s.splitOf(r.files), nil) }
+		rows := read.Batches(ctx, v, split, read.Request{
+			Schema: v.Schema, Columns: v.Schema.FileFields(true), Limit: -1,
+			KeepRetractions: r.keepRetractions, Memory: memory - memory/3, TempDir: o.TempDir,
+		})
+		written[i], err = out.Write(ctx, to, rows, memory/3)
+		return err
+	})
 	return slices.Concat(written...), err
 }

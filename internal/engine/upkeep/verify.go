@@ -49,6 +49,7 @@ func Verify(ctx context.Context, cached *gate.View, deep bool, memory int64) (Ch
 		readers = max(min(readers, int(memory/memoryPerCheck)), 1)
 	}
 	c := &verifier{view: v, deep: deep, readers: make(chan struct{}, readers), sound: map[string]bool{}, holders: map[string]bool{}}
+	c.soundVectors = map[plan.Deletion]bool{}
 	c.walker = walker{view: v, keepStats: true, wants: func(name string) bool { return !c.sound[name] }, visit: func(f file) {
 		if !c.sound[f.name] {
 			c.pending[f.name] = f
@@ -69,6 +70,8 @@ type verifier struct {
 	holders map[string]bool // by path
 	sound   map[string]bool // by name
 	pending map[string]file // of the holder at hand
+
+	soundVectors map[plan.Deletion]bool
 }
 
 func (c *verifier) holder(ctx context.Context, h holder) error {
@@ -87,7 +90,7 @@ func (c *verifier) holder(ctx context.Context, h holder) error {
 		}
 	}
 	if latest := len(c.holders) == 0; whole && (latest || c.deep) {
-		if err := checkState(ctx, c.view, h.Snapshot); err != nil {
+		if err := c.checkState(ctx, h.Snapshot); err != nil {
 			return err
 		}
 	}
@@ -157,12 +160,14 @@ func (c *verifier) file(ctx context.Context, f *file, rows bool) error {
 }
 
 // checkState checks what the live files of a snapshot must have in common.
-func checkState(ctx context.Context, v *gate.View, s *meta.Snapshot) error {
+func (c *verifier) checkState(ctx context.Context, s *meta.Snapshot) error {
 	type tier struct {
 		partition     string
 		bucket, level int32
 	}
 	var rows int64
+	var tracked []*manifest.Entry // those that may have row ids or vectors
+	v := c.view
 	live, firsts, tiers := map[string]bool{}, map[string]*manifest.Entry{}, map[tier][]*manifest.Entry{}
 	for e, err := range plan.Entries(ctx, v, plan.Request{Snapshot: s}) {
 		if err != nil {
@@ -181,6 +186,9 @@ func checkState(ctx context.Context, v *gate.View, s *meta.Snapshot) error {
 		if t := (tier{string(e.Partition), e.Bucket, e.File.Level}); t.level > 0 && v.Schema.Keyed() {
 			tiers[t] = append(tiers[t], e)
 		}
+		if v.Options.RowTracking || s.IndexManifest != "" {
+			tracked = append(tracked, e)
+		}
 	}
 	if rows != s.TotalRecordCount && s.TotalRecordCount != 0 { // the earliest versions kept no count
 		return errs.New(errs.Corrupt, "its files have %d rows, and it says %d", rows, s.TotalRecordCount)
@@ -190,7 +198,7 @@ func checkState(ctx context.Context, v *gate.View, s *meta.Snapshot) error {
 			return err
 		}
 	}
-	return nil
+	return c.checkRows(ctx, s, tracked)
 }
 
 func checkDisjoint(schema *meta.Schema, entries []*manifest.Entry) (err error) {

@@ -64,6 +64,9 @@ func checkData(ctx context.Context, v *gate.View, path string, e *manifest.Entry
 	if err := c.prepare(v.Options.BucketFunction, deep); err != nil {
 		return damaged(err)
 	}
+	if deep && v.Options.DataEvolution {
+		c.fields = append(c.fields, meta.StoredCreatedField, meta.StoredUpdatedField)
+	}
 	if err := c.footer(file); err != nil || len(c.fields) == 0 {
 		return damaged(err)
 	}
@@ -235,7 +238,7 @@ func (c *dataCheck) batch(b column.Batch, nulls []int64) error {
 		c.retractions += int64(merge.CountRetractions(column.Values[int8](system[1].Data())))
 	}
 	c.rows += int64(b.Rows)
-	return nil
+	return checkVersions(&c.File, c.columns(b, meta.StoredCreatedField, meta.StoredUpdatedField))
 }
 
 func (c *dataCheck) order(columns []arrow.Array, rows int) error {

@@ -9,6 +9,7 @@ type Compaction struct {
 	SizeRatio        int // the percentage by which a run may exceed all newer ones and still join them
 	MinFiles         int // small files in a bucket of an append table
 	SmallFileRatio   float64
+	DeleteRatio      float64 // the share of deleted rows above which a file of an append table is rewritten
 }
 
 func parseCompaction(r *reader, trigger int) Compaction {
@@ -18,6 +19,7 @@ func parseCompaction(r *reader, trigger int) Compaction {
 		SizeRatio:        get(r, intFrom(math.MinInt32), 1, "compaction.size-ratio"),
 		MinFiles:         get(r, intFrom(math.MinInt32), 5, "compaction.min.file-num"),
 		SmallFileRatio:   get(r, parseRatio, 0.7, "compaction.small-file-ratio"),
+		DeleteRatio:      get(r, parseRatio, 0.2, "compaction.delete-ratio-threshold"),
 	}
 }
 

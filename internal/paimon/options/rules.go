@@ -41,7 +41,7 @@ var rules = []rule{
 		keys: `write.sequence-number-init-mode=scan|snapshot write-only:flag write.compaction-skip:flag`},
 	{about: "which files a compaction merges", read: harmless, write: honoured,
 		keys: `compaction.max-size-amplification-percent:int compaction.size-ratio:int compaction.min.file-num:int
-			compaction.small-file-ratio:ratio`},
+			compaction.small-file-ratio:ratio compaction.delete-ratio-threshold:ratio`},
 	{about: "retrying a commit that lost a race", read: harmless, write: honoured,
 		keys: `commit.max-retries:int commit.timeout:time commit.min-retry-wait:time commit.max-retry-wait:time`},
 
@@ -94,7 +94,7 @@ var rules = []rule{
 			compaction.force-up-level-0:flag compaction.offpeak.start.hour:int compaction.offpeak.end.hour:int
 			compaction.offpeak-ratio:int compaction.optimization-interval:time compaction.total-size-threshold:size
 			compaction.incremental-size-threshold:size compaction.file-num-limit:int
-			compaction.delete-ratio-threshold:ratio compaction.skip-expired-partitions:flag full-compaction.delta-commits:int
+			compaction.skip-expired-partitions:flag full-compaction.delta-commits:int
 			force-lookup:flag lookup-wait:flag changelog-producer.lookup-wait:flag lookup-compact=radical|gentle
 			lookup-compact.max-interval:int record-level.expire-time:time record-level.time-field
 			sort-compaction.range-strategy=size|quantity sort-compaction.local-sample.magnification:int zorder.var-length-contribution:int
