@@ -85,6 +85,9 @@ var guarded = map[string]struct {
 	"Table.Commit":             {writesTable, func(f flagged) error { return errorOf(f.Commit(f.ctx, []tarn.Prepared{f.prepared}, nil)) }},
 	"Table.Commit of nothing":  {writesTable, func(f flagged) error { return errorOf(f.Commit(f.ctx, nil, nil)) }},
 	"Table.Alter":              {writesTable, func(f flagged) error { return f.Alter(f.ctx, tarn.SetOption("owner", "x")) }},
+	"Table.Delete":             {writesTable, func(f flagged) error { return errorOf(f.Delete(f.ctx, tarn.Eq("id", 1))) }},
+	"Table.Update":             {writesTable, func(f flagged) error { return errorOf(f.Update(f.ctx, map[string]any{"v": 5}, tarn.Eq("id", 1))) }},
+	"Table.Merge":              {writesTable, func(f flagged) error { return f.mergeWithoutLineage() }},
 	"Table.Compact":            {writesTable, func(f flagged) error { return errorOf(f.Compact(f.ctx, nil)) }},
 	"Table.Expire":             {writesTable, func(f flagged) error { return errorOf(f.Expire(f.ctx, &tarn.ExpireOptions{Keep: 1})) }},
 	"Table.SetConsumer":        {writesTable, func(f flagged) error { return f.SetConsumer(f.ctx, "c", 0) }},
@@ -103,6 +106,7 @@ var unguarded = strings.Fields(strings.Join([]string{
 	"Table.Name Table.Location Writer.Definition Writer.Schema Scan.Columns Scan.Schema Scan.Snapshot", // these reach no store
 	"ValueError.Error ValueError.Unwrap",
 	"Writer.Write Writer.Close",                        // only add or remove files that nothing refers to
+	"Scan.ExportLance",                                 // reads as Batches does; the flags of its destination are tested in internal/lance
 	"Scan.Batches Scan.Count Scan.Explain Scan.Splits", // read a snapshot that has passed the gate, and cannot change
 }, " "))
 

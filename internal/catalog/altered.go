@@ -2,9 +2,11 @@ package catalog
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
 // CheckAltered holds a table's next schema to the rules for a new one. Options that it has from the
@@ -17,6 +19,10 @@ func CheckAltered(last, next *meta.Schema) error {
 		return ok && stored == value
 	})
 	err := checkKeys(next)
+	added := slices.DeleteFunc(slices.Clone(next.Fields), func(f types.Field) bool { return f.ID <= last.HighestFieldID })
+	if err == nil && len(added) > 0 {
+		err = checkColumns(&meta.Schema{Fields: added})
+	}
 	if err == nil {
 		err = checkBuckets(next)
 	}

@@ -53,6 +53,13 @@ agree with it.`,
 	flags := cmd.Flags()
 	given.register(flags)
 	flags.BoolVar(&l.write.Overwrite, "overwrite", false, "replace the partitions that the input touches, or all of an unpartitioned table")
+	l.registerInput(cmd)
+	return cmd
+}
+
+// registerInput adds the flags that say how files are written.
+func (l *loader) registerInput(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.StringVar(&l.read.Format, "input-format", "", "read as `FORMAT`: csv, tsv, jsonl, parquet or arrow (default by extension)")
 	flags.StringVar(&l.read.Encoding, "encoding", "", "the `NAME` of the text's encoding, such as windows-1252 (default UTF-8)")
 	flags.StringVar(&l.read.Delimiter, "delimiter", "", "the `CHARACTER` between CSV fields")
@@ -60,7 +67,6 @@ agree with it.`,
 	flags.IntVar(&l.read.SkipLines, "skip-lines", 0, "ignore `N` lines at the top of each file, before the header")
 	flags.StringVar(&l.read.DateFormat, "date-format", "", "the `PATTERN` of dates, such as DD/MM/YYYY (default YYYY-MM-DD)")
 	completeWith(cmd, "input-format", cobra.FixedCompletions(formatNames()[1:], cobra.ShellCompDirectiveNoFileComp))
-	return cmd
 }
 
 // tableThenFiles keeps "tarn load *.csv" from taking the first file for the table's name.
@@ -116,18 +122,22 @@ func (l *loader) run(ctx context.Context) (result, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.read.Stdin = os.Stdin
-	l.read.Warn = func(message string) { l.warnf("%s", message) }
-	l.read.Progress = func(done, total int64) {
-		l.done.Store(done)
-		l.total.Store(total)
-	}
+	l.watchInput()
 	r, err := l.load(ctx, cat)
 	if errors.Is(err, tarn.ErrExists) && !slices.ContainsFunc(l.paths, readableOnce) {
 		// Another first load made the table meanwhile, so this one goes on top of it.
 		return l.load(ctx, cat)
 	}
 	return r, err
+}
+
+func (l *loader) watchInput() {
+	l.read.Stdin = os.Stdin
+	l.read.Warn = func(message string) { l.warnf("%s", message) }
+	l.read.Progress = func(done, total int64) {
+		l.done.Store(done)
+		l.total.Store(total)
+	}
 }
 
 func readableOnce(path string) bool {

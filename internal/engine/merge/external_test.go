@@ -19,14 +19,18 @@ func TestASorterKeepsEveryRowInStableOrder(t *testing.T) {
 	fields := []types.Field{{Type: types.Type{Kind: types.BigInt}}, {Type: types.Type{Kind: types.VarChar}}, {Type: types.Type{Kind: types.BigInt}}}
 	for _, key := range [][]int{{0}, {1}, nil} {
 		for _, budget := range []int64{64 << 10, 64 << 20} {
-			for _, rows := range []int{0, 30_000} {
+			for _, shape := range [][2]int{{0, 0}, {10_000, 0}, {10_000, 6000}, {10_000, 10_000}} {
+				rows, ordered := shape[0], shape[1]
 				random, spill := rand.New(rand.NewPCG(1, 2)), &Spill{Dir: t.TempDir()}
 				s := NewSorter(fields, key, budget, spill)
-				var numbers, want, got []int64
+				var numbers, want []int64
 				for len(numbers) < rows {
 					from, texts := len(numbers), array.NewStringBuilder(memory.DefaultAllocator)
 					for range 1000 {
 						n := 1000 + random.Int64N(3000)
+						if len(numbers) < ordered {
+							n = 1000 + int64(len(numbers)/10)
+						}
 						texts.Append("a long prefix " + strconv.FormatInt(n, 10))
 						numbers, want = append(numbers, n), append(want, int64(len(want)))
 					}
@@ -42,15 +46,21 @@ func TestASorterKeepsEveryRowInStableOrder(t *testing.T) {
 				if key != nil {
 					slices.SortStableFunc(want, func(a, b int64) int { return cmp.Compare(numbers[a], numbers[b]) })
 				}
-				run, err := s.Sorted(t.Context())
-				if err == nil {
-					err = Each(t.Context(), run, func(b column.Batch) error {
-						got = append(got, column.Values[int64](b.Columns[2].Data())...)
-						return nil
-					})
+				for range 2 {
+					var got []int64
+					run, err := s.Sorted(t.Context())
+					if err == nil {
+						err = Each(t.Context(), run, func(b column.Batch) error {
+							got = append(got, column.Values[int64](b.Columns[2].Data())...)
+							return nil
+						})
+					}
+					if err != nil || !slices.Equal(got, want) {
+						t.Errorf("key %v in %d bytes: %d rows of %d, or out of order (%v)", key, budget, len(got), len(want), err)
+					}
 				}
-				if err = cmp.Or(err, spill.Close()); err != nil || !slices.Equal(got, want) {
-					t.Errorf("key %v in %d bytes: %d rows of %d, or out of order (%v)", key, budget, len(got), len(want), err)
+				if err := spill.Close(); err != nil {
+					t.Error(err)
 				}
 			}
 		}

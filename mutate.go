@@ -1,0 +1,91 @@
+package tarn
+
+import (
+	"context"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarnlake/tarn/internal/catalog"
+	"github.com/tarnlake/tarn/internal/engine/mutate"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+// Mutation is what [Table.Delete], [Table.Update] or [Table.Merge] did.
+//
+// Each of them reads the table before it writes. If another writer changes what it has read, it
+// starts again, and after a dozen such tries it is [ErrConflict]. Rows that others add meanwhile are
+// left as they are.
+type Mutation struct {
+	Snapshot Snapshot // the zero Snapshot if no row was affected
+
+	Updated, Deleted, Inserted int64
+	AddedColumns               []string
+}
+
+// Delete removes the rows for which the filter is true, in one commit. The zero Filter removes all.
+func (t *Table) Delete(ctx context.Context, where Filter) (Mutation, error) {
+	if where.err != nil {
+		return Mutation{}, where.err
+	}
+	return t.mutation(t.mutable().Delete(ctx, where.expr))
+}
+
+// Update gives columns new values in the rows for which the filter is true, in one commit. The values
+// are of the kinds that a [Filter] takes, and nil is NULL.
+//
+// Setting a key column is [ErrUnsupported], as is a partition column of a table with lineage.
+func (t *Table) Update(ctx context.Context, set map[string]any, where Filter) (Mutation, error) {
+	if where.err != nil {
+		return Mutation{}, where.err
+	}
+	return t.mutation(t.mutable().Update(ctx, set, where.expr))
+}
+
+// MergeOptions configure [Table.Merge].
+type MergeOptions struct {
+	// On names the columns that rows are matched by, or "_row_id". It is required.
+	On []string
+
+	// Insert appends the rows that match none, with NULL in the columns that they lack.
+	Insert bool
+
+	// Columns, if given, are the input's columns, and a batch that lacks one has NULL in it.
+	// Otherwise every batch has the columns of the first. Only a new column needs its Type.
+	Columns []Column
+}
+
+// Merge writes the input's other columns to the rows that it matches, in one commit, and adds those
+// that the table lacks. The table must have [Definition.Lineage]. Only these columns are written, and
+// only for the files that hold a match. The input may be in any order and of any size, and its
+// batches may be reused.
+//
+// A key sets every row that has it, and a NULL matches none. A partition column must have the value
+// of the row that it matches. A key that comes twice, or that matches no row without Insert, is a
+// [*ValueError] whose Row counts through the whole input, and the table is unchanged.
+func (t *Table) Merge(ctx context.Context, input iter.Seq2[arrow.RecordBatch, error], opts *MergeOptions) (Mutation, error) {
+	o := orZero(opts)
+	src := mutate.Source{Rows: input, On: o.On, Insert: o.Insert}
+	for _, c := range o.Columns {
+		f := types.Field{Name: c.Name, Description: c.Comment}
+		if c.Type != "" {
+			var err error
+			if f.Type, err = types.Parse(c.Type); err != nil {
+				return Mutation{}, invalid("column %q: %w", c.Name, err)
+			}
+		}
+		src.Columns = append(src.Columns, f)
+	}
+	return t.mutation(t.mutable().Merge(ctx, src, catalog.CheckAltered))
+}
+
+func (t *Table) mutable() mutate.Table {
+	return mutate.Table{Open: t.entry.Permit, Memory: t.catalog.options.Memory, TempDir: t.catalog.options.TempDir}
+}
+
+func (t *Table) mutation(r mutate.Result, err error) (Mutation, error) {
+	if err != nil {
+		return Mutation{}, t.named(publicValueError(err, 0))
+	}
+	return Mutation{snapshotOf(r.Snapshot), r.Updated, r.Deleted, r.Inserted, r.AddedColumns}, nil
+}
