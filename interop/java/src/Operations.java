@@ -21,6 +21,8 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
             case "write" -> write();
             case "compact" -> compact();
             case "tag" -> table().createTag(args.asText());
+            case "delete-tag" -> table().deleteTag(args.asText());
+            case "compact-stacks" -> StackCompaction.run(table());
             case "branch" -> table().createBranch(args.asText(), args.asText());
             case "expire" -> table().newExpireSnapshots()
                     .config(ExpireConfig.builder().snapshotRetainMin(1).snapshotRetainMax(args.asInt()).build())
@@ -85,7 +87,10 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
     }
 
     private ReadBuilder readBuilder() throws Exception {
-        Table table = table();
+        Table table = catalog.getTable(name);
+        if (args.has("tag")) {
+            table = table.copy(Map.of("scan.tag-name", args.get("tag").asText()));
+        }
         if (args.has("snapshot")) {
             table = table.copy(Map.of("scan.snapshot-id", args.get("snapshot").asText()));
         }
