@@ -146,5 +146,9 @@ func (e *expiry) gatherTagged(ctx context.Context, h holder) error {
 		return err
 	}
 	w := &walker{view: e.view, visit: func(f file) { e.suspects[f.name] = f }}
-	return w.walk(ctx, h)
+	err := w.walk(ctx, h)
+	if err != nil {
+		clear(e.suspects) // not all of them may exist, so they are left to Clean
+	}
+	return err
 }
