@@ -80,7 +80,7 @@ func (t *Table) resolve(ctx context.Context, o ScanOptions) (*Scan, plan.Request
 	if err != nil {
 		return nil, plan.Request{}, t.named(err)
 	}
-	s := &Scan{table: t, view: view, snapshot: snapshotOf(snapshot), request: read.Request{Schema: schema}}
+	s := &Scan{table: t, view: view, snapshot: snapshotOf(snapshot), request: read.Request{Schema: schema, AnyOrder: true}}
 	return s, plan.Request{Snapshot: snapshot, Schema: schema}, nil
 }
 

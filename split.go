@@ -58,7 +58,7 @@ func (t *Table) ScanSplit(ctx context.Context, split Split) (*Scan, error) {
 	if err != nil {
 		return nil, t.named(err)
 	}
-	s := &Scan{table: t, view: view, snapshot: work.Snapshot, request: read.Request{Schema: schema}}
+	s := &Scan{table: t, view: view, snapshot: work.Snapshot, request: read.Request{Schema: schema, AnyOrder: true}}
 	if err := s.chooseRows(schema, ScanOptions{Columns: work.Columns, Filter: Filter{expr: work.Filter}}); err != nil {
 		return nil, err
 	}

@@ -30,6 +30,13 @@ func misfit(s *meta.Schema, name, value string) string {
 		if on && !s.Keyed() {
 			return "needs a table with a key"
 		}
+		if on && name == "sequence.snapshot-ordering" && (s.Options["sequence.field"] != "" || !strings.EqualFold(s.Options["write-only"], "true")) {
+			return "needs write-only=true, and no sequence.field"
+		}
+	case "rowkind.field":
+		if !s.Keyed() || !columnsAre(s, value, types.Char, types.VarChar) || strings.Contains(value, ",") {
+			return "needs a table with a key, and a column of text"
+		}
 	case "clustering.incremental":
 		if on && s.Keyed() {
 			return "needs a table without a key"

@@ -23,8 +23,6 @@ func check(s *meta.Schema, access options.Access) (*options.Options, error) {
 		return nil, fmt.Errorf("read %s: %w", meta.SchemaPath(s.ID), err)
 	}
 	switch {
-	case o.DeletionVectors && s.Keyed():
-		return nil, errs.New(errs.Unsupported, "deletion vectors (deletion-vectors.enabled) in a table with a key are not supported")
 	case o.RowTracking && (s.Keyed() || o.Bucket != options.NoFixedBuckets), o.DataEvolution && !o.RowTracking:
 		return nil, errs.New(errs.Unsupported, "row-tracking.enabled needs a table without a key or buckets, and data-evolution.enabled needs row tracking")
 	}
@@ -36,6 +34,11 @@ func check(s *meta.Schema, access options.Access) (*options.Options, error) {
 	for _, f := range slices.Concat(s.PartitionFields(), s.KeyFields(), s.BucketFields()) {
 		if !f.Type.Scalar() {
 			return nil, errs.New(errs.Unsupported, "column %q: a key of type %s is not supported", f.Name, f.Type)
+		}
+	}
+	if s.Keyed() && access >= options.Read {
+		if _, err := s.MergeRules(); err != nil {
+			return nil, err
 		}
 	}
 	if access == options.Write {
@@ -79,10 +82,14 @@ func checkWritable(s *meta.Schema, o *options.Options) error {
 			return errs.New(errs.Unsupported, "partition column %q: %w", f.Name, err)
 		}
 	}
-	switch {
+	switch kind := types.IndexOf(s.Fields, o.RowKindField); {
+	case o.RowKindField != "" && (!s.Keyed() || kind < 0 || !s.Fields[kind].Type.IsText()):
+		return errs.New(errs.Unsupported, "rowkind.field=%s is supported only for a column of text in a table with a key", o.RowKindField)
 	case o.RowTracking && strings.EqualFold(s.Options["write.sequence-number-init-mode"], "snapshot"):
 		// Java's writers would start above 0, and its commits would then give their rows no version.
 		return errs.New(errs.Unsupported, "write.sequence-number-init-mode=snapshot with row-tracking.enabled is not supported for writing")
+	case o.DeletionVectors && s.Keyed():
+		return errs.New(errs.Unsupported, "deletion vectors (deletion-vectors.enabled) in a table with a key are not supported for writing")
 	case o.Bucket < 0 && s.Keyed():
 		return errs.New(errs.Unsupported, "dynamic buckets (bucket=%d with a key) are not supported for writing", o.Bucket)
 	case o.Bucket < 0:

@@ -52,7 +52,7 @@ func (c *committer) writeDelta(ctx context.Context, v *gate.View, latest, next *
 		deleted[i].Kind = manifest.Delete
 		rows -= deleted[i].File.Rows
 	}
-	if c.additions == nil || v.Options.RowTracking {
+	if c.additions == nil || v.Options.RowTracking || v.Options.SnapshotOrdering {
 		if err := c.upgrade(v); err != nil {
 			return nil, 0, err
 		}
@@ -61,6 +61,8 @@ func (c *committer) writeDelta(ctx context.Context, v *gate.View, latest, next *
 			var nextRowID int64
 			added, nextRowID = stamp(added, next.ID, *next.NextRowID)
 			next.NextRowID = &nextRowID
+		} else if v.Options.SnapshotOrdering && !c.Compact && !c.Restore {
+			added = orderBySnapshot(added, next.ID)
 		}
 		if c.additions, err = c.writeEntries(ctx, v, deleted, added); err != nil {
 			return nil, 0, err

@@ -33,6 +33,15 @@ func stamp(added []manifest.Entry, snapshotID, nextRowID int64) ([]manifest.Entr
 	return stamped, nextRowID
 }
 
+// orderBySnapshot gives files the snapshot's id, which readers then take for their rows' sequence number.
+func orderBySnapshot(added []manifest.Entry, snapshotID int64) []manifest.Entry {
+	stamped := slices.Clone(added)
+	for i := range stamped {
+		stamped[i].File.MinSequence, stamped[i].File.MaxSequence = snapshotID, snapshotID
+	}
+	return stamped
+}
+
 // checkRowRanges keeps the files of a row zippable: ranges that overlap must be equal, and a new
 // column file must lie on rows that are still there.
 func (c *committer) checkRowRanges(ctx context.Context, v *gate.View, latest *meta.Snapshot) error {

@@ -102,7 +102,7 @@ func (c *committer) meet(other *manifest.Entry) error {
 	if c.names[other.File.Name] {
 		return c.errCommitted(other.File.Name)
 	}
-	if other.Kind == manifest.Delete || c.Overwrite || !c.permit.Schema.Keyed() {
+	if other.Kind == manifest.Delete || c.Overwrite || !c.permit.Schema.Keyed() || c.permit.Options.SnapshotOrdering {
 		return nil
 	}
 	ours := c.inBucket[bucketOf(other)]

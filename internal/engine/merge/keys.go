@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -59,7 +60,7 @@ func (k *keys) ascend() (ordered, repeats bool) {
 
 func (k *keys) size() int64 { return int64(8*len(k.prefixes) + 8*len(k.offsets) + cap(k.bytes)) }
 
-// keyPart is one key column. Key columns hold no nulls.
+// keyPart is one key column. Its values are not NULL, or are made to compare equal where they are.
 type keyPart struct {
 	// A fixed-width value is the low width bytes of its word.
 	words []uint64
@@ -68,6 +69,9 @@ type keyPart struct {
 	offsets []int32
 	values  []byte
 	hasZero bool
+	// Of text that orders the versions of a key.
+	nullable   arrow.Array
+	descending bool
 }
 
 func encodeKeys(layout Layout, b column.Batch) keys {
@@ -75,6 +79,12 @@ func encodeKeys(layout Layout, b column.Batch) keys {
 	width, fixed := 0, true
 	for _, position := range layout.Key {
 		parts = appendKeyParts(parts, layout.Fields[position].Type, b.Columns[position])
+	}
+	for _, position := range layout.Order {
+		parts = appendOrderParts(parts, layout.Fields[position].Type, b.Columns[position], layout.Descending)
+	}
+	if layout.KeepAll && layout.Sequence != None {
+		parts = append(parts, integerPart[int64](b.Columns[layout.Sequence], 8))
 	}
 	for _, p := range parts {
 		width += p.width
@@ -111,7 +121,10 @@ func encodeLongKeys(parts []keyPart, rows int) keys {
 				k.bytes = binary.BigEndian.AppendUint64(k.bytes, p.words[row]<<(64-8*p.width))[:end]
 				continue
 			}
-			value := p.values[p.offsets[row]:p.offsets[row+1]]
+			value, start := p.values[p.offsets[row]:p.offsets[row+1]], len(k.bytes)
+			if p.nullable != nil && p.nullable.IsNull(row) {
+				value = nil
+			}
 			for p.hasZero {
 				before, after, found := bytes.Cut(value, zero)
 				if !found {
@@ -120,11 +133,37 @@ func encodeLongKeys(parts []keyPart, rows int) keys {
 				k.bytes, value = append(append(k.bytes, before...), escapedZero...), after
 			}
 			k.bytes = append(append(k.bytes, value...), textEnd[0], textEnd[1])
+			for i := start; p.descending && i < len(k.bytes); i++ {
+				k.bytes[i] ^= 0xff
+			}
 		}
 		k.offsets[row+1] = len(k.bytes)
 		k.prefixes[row] = k.word(row, 0)
 	}
 	return k
+}
+
+// appendOrderParts puts a part before the value's that is 0 for NULL and 1 otherwise.
+func appendOrderParts(parts []keyPart, t types.Type, a arrow.Array, descending bool) []keyPart {
+	valid := keyPart{words: make([]uint64, a.Len()), width: 1}
+	for row := range valid.words {
+		if a.IsValid(row) {
+			valid.words[row] = 1
+		}
+	}
+	parts = append(parts, valid)
+	for _, p := range appendKeyParts(nil, t, a) {
+		p.nullable, p.descending = a, descending
+		var flip uint64
+		if descending {
+			flip = math.MaxUint64 >> (64 - 8*p.width)
+		}
+		for row, word := range p.words {
+			p.words[row] = (word ^ flip) * valid.words[row]
+		}
+		parts = append(parts, p)
+	}
+	return parts
 }
 
 func appendKeyParts(parts []keyPart, t types.Type, a arrow.Array) []keyPart {

@@ -28,8 +28,11 @@ type Layout struct {
 	// Sequence orders the versions of a key. Among equals, or with None, the later run wins.
 	Sequence int
 	Kind     int // the row kinds, or None
-	// KeepAll keeps every row of a key, in order of arrival.
-	KeepAll bool
+	// KeepAll keeps every row of a key, by the columns of Order, then by Sequence, then by arrival.
+	// NULL is lowest in Order, whichever its direction.
+	KeepAll    bool
+	Order      []int
+	Descending bool
 }
 
 // The row kinds of Paimon.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -129,6 +130,9 @@ func (p *planner) appendSplits(ctx context.Context, yield func(Split) bool) erro
 func (p *planner) keyedSplits(ctx context.Context, yield func(Split) bool) error {
 	// Rows in the postpone bucket are invisible until compaction moves them.
 	p.RealBuckets = true
+	if p.view.Options.HidesLevelZero && !p.MinLevel.Valid {
+		p.MinLevel = manifest.Some[int32](1)
+	}
 	byPartition := map[*partition][]packedFile{}
 	var order []*partition
 	for pack, err := range p.live(ctx) {
@@ -183,10 +187,13 @@ func (p *planner) pruneByValues(files []packedFile) []packedFile {
 	before, level := len(files), files[0].level
 	disjoint := before == 1 || level > 0 && !slices.ContainsFunc(files, func(f packedFile) bool { return f.level != level })
 	engine := p.view.Options.MergeEngine
+	// Above level 0, a lookup has left each key one live row.
+	lookedUp := p.view.Options.DeletionVectors || engine == meta.FirstRow
+	disjoint = disjoint || lookedUp && !slices.ContainsFunc(files, func(f packedFile) bool { return f.level == 0 })
 	switch {
 	case disjoint:
 		files = slices.DeleteFunc(files, func(f packedFile) bool { return !f.matches })
-	case (engine == "deduplicate" || engine == "first-row") && !slices.ContainsFunc(files, func(f packedFile) bool { return f.matches }):
+	case (engine == meta.Deduplicate || engine == meta.FirstRow) && !slices.ContainsFunc(files, func(f packedFile) bool { return f.matches }):
 		files = nil
 	}
 	p.Report.skip(fileStats, int64(before-len(files)))

@@ -26,6 +26,8 @@ type Request struct {
 	Limit   int64           // negative for none
 	// KeepRetractions returns the winning version of a key even if that removes the key.
 	KeepRetractions bool
+	// AnyOrder lets a keyed split's rows come out of key order, where that saves a merge.
+	AnyOrder bool
 	// KeepDeleted returns the rows that deletion vectors hide, too.
 	KeepDeleted bool
 	// RowIDs, unless nil, are the only rows wanted of a table with data evolution.

@@ -47,6 +47,8 @@ func (r *stackRun) resolve() error {
 			r.sources[i] = r.created()
 		case f.ID == meta.UpdatedField.ID:
 			r.sources[i] = r.updated()
+		case f.ID == meta.SequenceField.ID && r.view.Options.SnapshotOrdering && r.stack[0].Source.Value == manifest.SourceAppend:
+			r.sources[i] = r.constant(f.Type, types.IntValue(r.stack[0].MinSequence))
 		case !held || r.partitions(f.ID):
 			r.sources[i] = r.constant(f.Type, r.partition[f.ID])
 		default:

@@ -10,11 +10,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/engine/fold"
 	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -23,6 +25,7 @@ type reader struct {
 	Request
 	view   *gate.View
 	budget budget
+	rules  *meta.MergeRules // of a keyed table, once a split needs them
 }
 
 // splitReader is a reader's work on one split.
@@ -72,7 +75,14 @@ func (r *reader) splitTasks(split plan.Split) ([]task, error) {
 	}
 
 	var tasks []task
-	if !r.Schema.Keyed() {
+	if r.rules == nil && r.Schema.Keyed() {
+		if r.rules, err = r.Schema.MergeRules(); err != nil {
+			return nil, err
+		}
+	}
+	lookedUp := (r.view.Options.DeletionVectors || r.view.Options.MergeEngine == meta.FirstRow) &&
+		!slices.ContainsFunc(split.Files, func(f *manifest.File) bool { return f.Level == 0 })
+	if !r.Schema.Keyed() || lookedUp && r.AnyOrder {
 		stacks, err := plan.Stacks(r.view, split.Files)
 		for _, stack := range stacks {
 			tasks = append(tasks, s.alone(stack))
@@ -157,14 +167,19 @@ func (s *splitReader) merged(runs section) task {
 		}
 		key := s.Schema.KeyFields()
 		layout := merge.Layout{Key: columns.add(key...), Sequence: columns.add(meta.SequenceField)[0], Kind: merge.None}
-		if runs.mayRetract() {
+		plain := s.rules.Plain()
+		if columns.add(fold.Needs(s.rules, columns)...); runs.mayRetract() || !plain {
 			layout.Kind = columns.add(meta.KindField)[0]
 		}
 		layout.Fields = columns
+		versions := opts
+		if !plain {
+			layout, versions = fold.Ordered(s.rules, layout), merge.Options{BatchBytes: opts.BatchBytes}
+		}
 
 		inKey := func(id int) bool { return s.partitions(id) || types.IndexOfID(key, id) >= 0 }
 		scan := &stackScan{splitReader: s, columns: columns, filter: s.filter.Restrict(inKey), kind: merge.None}
-		if s.view.Options.IgnoreDelete {
+		if s.view.Options.IgnoreDelete && s.rules.Engine != meta.Aggregation {
 			scan.kind = layout.Kind
 		}
 		spill := &merge.Spill{Dir: s.TempDir}
@@ -173,9 +188,12 @@ func (s *splitReader) merged(runs section) task {
 		if err != nil {
 			return err
 		}
-		rows, err := merge.Bounded(ctx, layout, inputs, opts, s.budget.merge, spill)
+		rows, err := merge.Bounded(ctx, layout, inputs, versions, s.budget.merge, spill)
 		if err != nil {
 			return err
+		}
+		if !plain {
+			rows = fold.Run(s.Schema, s.rules, layout, rows, opts)
 		}
 		return merge.Each(ctx, rows, func(b column.Batch) error {
 			if s.filter == nil {

@@ -166,6 +166,9 @@ func (c *combiner) outrank(ctx context.Context, e *manifest.Entry) error {
 		}
 	}
 	if sequence > e.File.MinSequence {
+		if c.permit.Options.SnapshotOrdering {
+			return errs.New(errs.Unsupported, "under sequence.snapshot-ordering, the parts of one commit cannot share keys")
+		}
 		original, err := dataPath(c.permit, *e)
 		if err != nil {
 			return err

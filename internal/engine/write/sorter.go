@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/commit"
+	"github.com/tarnlake/tarn/internal/engine/fold"
 	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
@@ -36,6 +37,9 @@ func newSorter(w *Writer) (sink, error) {
 	if schema.Keyed() {
 		layout.Fields = append(slices.Clone(schema.Fields), meta.KindField)
 		layout.Key, layout.Kind = positions(schema.Fields, schema.KeyFields()), len(schema.Fields)
+		if !w.rules.Plain() {
+			layout = fold.Ordered(w.rules, layout)
+		}
 	}
 	return &sorter{Writer: w, router: router, layout: layout, buffer: merge.NewBuffer(layout), spill: merge.Spill{Dir: w.opts.TempDir}}, nil
 }
@@ -111,6 +115,9 @@ func (s *sorter) finish(ctx context.Context) ([]manifest.Entry, commit.Start, er
 		rows, err := s.combine(ctx, runs, mergeBytes)
 		if err != nil {
 			return err
+		}
+		if s.layout.KeepAll {
+			rows = fold.Run(s.permit.Schema, s.rules, s.layout, rows, merge.Options{})
 		}
 		out := s.files.roller(places[group], s.budget.rowGroup/workers)
 		defer out.abandon()

@@ -11,14 +11,12 @@ import (
 	"errors"
 	"runtime"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/commit"
-	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
 // Options configures a Writer.
@@ -71,17 +69,22 @@ type Writer struct {
 	permit *gate.Permit
 	opts   Options
 	budget budget
+	rules  *meta.MergeRules // nil without a key
 	files  *fileSet
 	sink   sink // nil until there are rows
 	err    error
 }
 
 // New returns a writer of rows with the permit's schema.
-func New(p *gate.Permit, o Options) (*Writer, error) {
+func New(p *gate.Permit, o Options) (w *Writer, err error) {
 	if o.Memory < 0 {
 		return nil, errs.New(errs.Invalid, "the memory budget is negative")
 	}
-	return &Writer{permit: p, opts: o, budget: newBudget(o.Memory), files: newFileSet(p, p.Schema)}, nil
+	w = &Writer{permit: p, opts: o, budget: newBudget(o.Memory), files: newFileSet(p, p.Schema)}
+	if p.Schema.Keyed() {
+		w.rules, err = p.Schema.MergeRules()
+	}
+	return w, err
 }
 
 // Write takes rows that conform to the schema, with a Paimon row kind for each, or nil if all are
@@ -128,35 +131,6 @@ func (w *Writer) add(ctx context.Context, b column.Batch) (err error) {
 		}
 	}
 	return w.sink.add(ctx, b)
-}
-
-// admit drops the rows that the table ignores. It gives a keyed table's rows their kinds as a
-// last column.
-func (w *Writer) admit(b column.Batch, kinds []int8) (column.Batch, error) {
-	keyed, o := w.permit.Schema.Keyed(), w.permit.Options
-	var keep []byte
-	if merge.CountRetractions(kinds) > 0 {
-		keep = make([]byte, (b.Rows+7)/8)
-		for row, kind := range kinds {
-			switch {
-			case o.IgnoreDelete && merge.IsRetraction(kind), o.IgnoreUpdateBefore && kind == merge.UpdateBefore:
-			case !keyed && merge.IsRetraction(kind):
-				return b, errs.New(errs.Invalid, "a table without a primary key takes inserts only, and cannot delete a row by its kind")
-			default:
-				keep[row/8] |= 1 << (row % 8)
-			}
-		}
-	}
-	if keyed {
-		if kinds == nil {
-			kinds = make([]int8, b.Rows)
-		}
-		b.Columns = append(b.Columns[:len(b.Columns):len(b.Columns)], column.FromValues(arrow.PrimitiveTypes.Int8, kinds))
-	}
-	if keep != nil {
-		b = b.Filter(keep)
-	}
-	return b, nil
 }
 
 var errOverwritten = errs.New(errs.Invalid, "a writer that overwrites commits once")

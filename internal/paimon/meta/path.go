@@ -42,7 +42,7 @@ func PartitionDir(f types.Field, v types.Value, o *options.Options) (string, err
 	if err != nil {
 		return "", errs.New(errs.Unsupported, "partition column %q: %w", f.Name, err)
 	}
-	if strings.TrimFunc(text, isJavaSpace) == "" {
+	if strings.TrimFunc(text, IsJavaSpace) == "" {
 		text = o.DefaultPartitionName
 	}
 	return escape(f.Name) + "=" + escape(text), nil
@@ -98,8 +98,8 @@ func escape(s string) string {
 	return string(out)
 }
 
-// isJavaSpace is Character.isWhitespace, which leaves out the spaces that do not break.
-func isJavaSpace(r rune) bool {
+// IsJavaSpace is Character.isWhitespace, which leaves out the spaces that do not break.
+func IsJavaSpace(r rune) bool {
 	if r == 0x00A0 || r == 0x2007 || r == 0x202F {
 		return false
 	}

@@ -22,6 +22,7 @@ type Options struct {
 	BucketKey      []string // empty: the primary key, less the partition columns
 	BucketFunction string
 	MergeEngine    string
+	RowKindField   string
 
 	IgnoreDelete              bool
 	IgnoreUpdateBefore        bool
@@ -31,6 +32,8 @@ type Options struct {
 	DynamicPartitionOverwrite bool
 	LegacyPartitionNames      bool
 	DenseStats                bool
+	SnapshotOrdering          bool
+	HidesLevelZero            bool // its rows are invisible until a compaction has looked up their keys
 	RowTracking               bool
 	DataEvolution             bool
 	DeletionVectors           bool
@@ -112,6 +115,7 @@ func parse(stored map[string]string, keyed bool) (*Options, error) {
 		BucketKey:      BucketKey(stored),
 		BucketFunction: get(r, parseWord, "default", "bucket-function.type"),
 		MergeEngine:    get(r, parseWord, "deduplicate", "merge-engine"),
+		RowKindField:   stored["rowkind.field"],
 
 		IgnoreDelete: get(r, parseFlag, false,
 			"ignore-delete", "first-row.ignore-delete", "deduplicate.ignore-delete", "partial-update.ignore-delete"),
@@ -122,6 +126,7 @@ func parse(stored map[string]string, keyed bool) (*Options, error) {
 		DynamicPartitionOverwrite: get(r, parseFlag, true, "dynamic-partition-overwrite"),
 		LegacyPartitionNames:      get(r, parseFlag, true, "partition.legacy-name"),
 		DenseStats:                get(r, parseFlag, true, "metadata.stats-dense-store"),
+		SnapshotOrdering:          get(r, parseFlag, false, "sequence.snapshot-ordering"),
 		RowTracking:               get(r, parseFlag, false, "row-tracking.enabled"),
 		DataEvolution:             get(r, parseFlag, false, "data-evolution.enabled"),
 		DeletionVectors:           get(r, parseFlag, false, "deletion-vectors.enabled"),
@@ -152,6 +157,8 @@ func parse(stored map[string]string, keyed bool) (*Options, error) {
 		levelStats:  get(r, parseLevelStats, nil, "metadata.stats-mode.per.level"),
 		columnStats: map[string]StatsMode{},
 	}
+	mergeOnRead := get(r, parseFlag, false, "deletion-vectors.merge-on-read")
+	o.HidesLevelZero = keyed && (o.DeletionVectors && !mergeOnRead || o.MergeEngine == "first-row")
 	o.readStatsOverrides(r)
 	return o, r.err
 }

@@ -9,12 +9,20 @@ var rules = []rule{
 	{about: "the columns and function that choose a row's bucket", read: honoured, write: honoured,
 		keys: `bucket-key bucket-function.type=default|mod|hive`},
 	{about: "how the versions of a key are merged", scope: keyedTables,
-		read: honoured.given("deduplicate"), write: honoured.given("deduplicate"),
+		read: honoured, write: honoured.given("deduplicate", "partial-update", "aggregation"),
 		keys: `merge-engine=deduplicate|partial-update|aggregation|first-row`},
+	{about: "the order of a key's versions, and their kinds", scope: keyedTables, read: honoured, write: honoured,
+		keys: `sequence.field sequence.field.sort-order=ascending|descending sequence.snapshot-ordering:flag rowkind.field`},
+	{about: "partial updates and aggregation; all functions but the sketches", scope: keyedTables, read: honoured, write: honoured,
+		keys: `aggregation.remove-record-on-delete:flag partial-update.remove-record-on-delete:flag
+			partial-update.remove-record-on-sequence-group fields.default-aggregate-function fields.*.aggregate-function
+			fields.*.sequence-group fields.*.ignore-retract:flag fields.*.nested-key fields.*.nested-sequence-field
+			fields.*.nested-key-null-strategy=merge|ignore|error fields.*.count-limit:int fields.*.distinct:flag
+			fields.*.list-agg-delimiter fields.*.ts-field`},
 	{about: "row ids and versions, and columns of one row in several files", read: honoured, write: honoured,
 		keys: `row-tracking.enabled:flag data-evolution.enabled:flag`},
-	{about: "deletion vectors, in tables without a key", read: honoured, write: honoured,
-		keys: `deletion-vectors.enabled:flag deletion-vectors.bitmap64:flag index-file-in-data-file-dir:flag`},
+	{about: "deletion vectors", read: honoured, write: honoured,
+		keys: `deletion-vectors.enabled:flag deletion-vectors.bitmap64:flag deletion-vectors.merge-on-read:flag index-file-in-data-file-dir:flag`},
 	{about: "dropping retractions", read: honoured, write: honoured,
 		keys: `ignore-delete:flag first-row.ignore-delete:flag deduplicate.ignore-delete:flag
 			partial-update.ignore-delete:flag ignore-update-before:flag`},
@@ -47,8 +55,6 @@ var rules = []rule{
 
 	// Refused for reading, and so for writing.
 	{about: "other kinds of table", read: harmless.given("table", "materialized-table"), write: harmless.given("table"), keys: `type`},
-	{about: "ordering versions by a column", scope: keyedTables, read: whenNone, write: whenNone, keys: `sequence.field`},
-	{about: "ordering versions by snapshot", scope: keyedTables, read: whenOff, write: whenOff, keys: `sequence.snapshot-ordering:flag`},
 	{about: "files sorted by other columns than the key", read: whenOff, write: whenOff, keys: `pk-clustering-override:flag`},
 	{about: "columns kept in blob or vector files", read: refused, write: refused,
 		keys: `blob-field blob-descriptor-field blob.stored-descriptor-fields blob-view-field vector.file.format`},
@@ -74,7 +80,6 @@ var rules = []rule{
 	// Refused for writing.
 	{about: "producing a changelog", read: harmless, write: harmless.given("none"),
 		keys: `changelog-producer=none|input|lookup|full-compaction`},
-	{about: "row kinds taken from a column", read: harmless, write: refused, keys: `rowkind.field`},
 	{about: "upserts into an append table", read: harmless, write: refused, keys: `upsert-key`},
 	{about: "column defaults", read: harmless, write: refused, keys: `fields.*.default-value`},
 	{about: "file formats by level", read: harmless, write: refused, keys: `file.format.per.level file.format.per.level.*`},
@@ -141,13 +146,8 @@ var rules = []rule{
 			alter-column-null-to-not-null.disabled:flag disable-explicit-type-casting:flag add-column-before-partition:flag
 			visibility-callback.* path owner primary-key partition`},
 	{about: "Settings of features that are refused when switched on", read: harmless, write: harmless,
-		keys: `sequence.field.sort-order=ascending|descending aggregation.remove-record-on-delete:flag
-			partial-update.remove-record-on-delete:flag partial-update.remove-record-on-sequence-group
-			fields.default-aggregate-function fields.*.aggregate-function fields.*.sequence-group fields.*.ignore-retract:flag
-			fields.*.nested-key fields.*.nested-key-null-strategy fields.*.nested-sequence-field fields.*.count-limit:int
-			fields.*.distinct:flag fields.*.list-agg-delimiter fields.*.ts-field
-			changelog-producer.row-deduplicate:flag changelog-producer.row-deduplicate-ignore-fields changelog-file.*
-			delete.force-produce-changelog:flag deletion-vectors.modifiable:flag deletion-vectors.merge-on-read:flag
+		keys: `changelog-producer.row-deduplicate:flag changelog-producer.row-deduplicate-ignore-fields changelog-file.*
+			delete.force-produce-changelog:flag deletion-vectors.modifiable:flag
 			deletion-vector.index-file.target-size:size row-tracking.partition-group-on-commit:flag
 			data-evolution.reassign.* data-evolution.row-id-conflict-rewrite.* data-evolution.row-sidecar.* data-evolution.merge-into.*
 			data-evolution.compaction.* dynamic-bucket.* cross-partition-upsert.* postpone.*

@@ -1,0 +1,70 @@
+package write
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/engine/fold"
+	"github.com/tarnlake/tarn/internal/engine/merge"
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+)
+
+// admit drops the rows that the table ignores. It gives a keyed table's rows their kinds as a
+// last column.
+func (w *Writer) admit(b column.Batch, kinds []int8) (_ column.Batch, err error) {
+	keyed, o := w.permit.Schema.Keyed(), w.permit.Options
+	if o.RowKindField != "" {
+		if kinds, err = kindsIn(b.Columns[types.IndexOf(w.permit.Schema.Fields, o.RowKindField)], o.RowKindField, kinds); err != nil {
+			return b, err
+		}
+	}
+	var keep []byte
+	if merge.CountRetractions(kinds) > 0 {
+		keep = make([]byte, (b.Rows+7)/8)
+		for row, kind := range kinds {
+			switch {
+			case o.IgnoreDelete && merge.IsRetraction(kind), o.IgnoreUpdateBefore && kind == merge.UpdateBefore:
+			case !keyed && merge.IsRetraction(kind):
+				return b, errs.New(errs.Invalid, "a table without a primary key takes inserts only, and cannot delete a row by its kind")
+			default:
+				keep[row/8] |= 1 << (row % 8)
+			}
+		}
+	}
+	if keyed {
+		if kinds == nil {
+			kinds = make([]int8, b.Rows)
+		}
+		b.Columns = append(b.Columns[:len(b.Columns):len(b.Columns)], column.FromValues(arrow.PrimitiveTypes.Int8, kinds))
+	}
+	if keep != nil {
+		b = b.Filter(keep)
+	}
+	if keyed {
+		err = fold.CheckKinds(w.rules, column.Values[int8](b.Columns[len(b.Columns)-1].Data()))
+	}
+	return b, err
+}
+
+var kindNames = []string{merge.Insert: "+I", merge.UpdateBefore: "-U", merge.UpdateAfter: "+U", merge.Delete: "-D"}
+
+// kindsIn reads the column that the option rowkind.field names. Java lets it overrule the kinds
+// that came with the rows; a delete that it would turn into an insert is refused instead.
+func kindsIn(values arrow.Array, name string, given []int8) ([]int8, error) {
+	text, kinds := values.(*array.String), make([]int8, values.Len())
+	for row := range kinds {
+		kinds[row] = int8(slices.IndexFunc(kindNames, func(kind string) bool { return strings.EqualFold(kind, text.Value(row)) }))
+		if kinds[row] < 0 || text.IsNull(row) {
+			return nil, errs.New(errs.Invalid, "column %q is the table's rowkind.field, and %q is none of +I, -U, +U and -D", name, text.ValueStr(row))
+		}
+		if given != nil && merge.IsRetraction(given[row]) && !merge.IsRetraction(kinds[row]) {
+			return nil, errs.New(errs.Invalid, "a row is given as a delete, but column %q, the table's rowkind.field, says %s", name, text.Value(row))
+		}
+	}
+	return kinds, nil
+}
