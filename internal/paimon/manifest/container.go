@@ -4,23 +4,20 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
+	"strings"
 	"sync"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/avro"
 )
 
-const (
-	avroMagic       = "Obj\x01"
-	markerSize      = 16
-	targetBlockSize = 64000 // as in Java
-)
+const targetBlockSize = 64000 // as in Java
 
 // container is an Avro container file whose header has been read.
 type container struct {
-	file       reader
-	marker     []byte
-	plan       *step
-	decompress transform
+	avro.Header
+	file avro.Reader
+	plan *step
 }
 
 func (l *layout) open(data []byte) (container, error) {
@@ -29,50 +26,37 @@ func (l *layout) open(data []byte) (container, error) {
 		return container{}, errs.New(errs.Unsupported, "%s in ORC (manifest.format=orc) is not supported", l.name)
 	case bytes.HasPrefix(data, []byte("PAR1")):
 		return container{}, errs.New(errs.Unsupported, "%s in Parquet (manifest.format=parquet) is not supported", l.name)
-	case !bytes.HasPrefix(data, []byte(avroMagic)):
-		return container{}, errs.New(errs.Corrupt, "its %d bytes do not start as an Avro file does", len(data))
 	}
-	r := reader{data: data, pos: len(avroMagic)}
-	var schema []byte
-	codec := "null"
-	for n := r.items(); n > 0; n = r.items() {
-		for ; n > 0 && r.err == nil; n-- {
-			switch key, value := r.string(), r.bytes(); key {
-			case "avro.schema":
-				schema = value
-			case "avro.codec":
-				codec = string(value)
-			}
-		}
+	r := avro.Reader{Data: data}
+	header, err := avro.ReadHeader(&r)
+	if err != nil {
+		return container{}, err
 	}
-	marker := r.take(markerSize)
-	if decompressors[codec] == nil {
-		r.damaged("Avro has no codec %.40q", codec)
-	}
-	if r.err != nil {
-		return container{}, r.err
-	}
-	plan, err := l.plan(schema)
-	return container{file: r, marker: marker, plan: plan, decompress: decompressors[codec]}, err
+	plan, err := l.plan(header.Schema)
+	return container{Header: header, file: r, plan: plan}, err
 }
 
 // records calls read with r at the start of each record's fields, until it fails. Each block is
 // decompressed over *buffer or, if buffer is nil, into memory of its own that records may keep.
 func (c *container) records(r *reader, buffer *[]byte, read func() error) error {
-	for c.file.left() > 0 {
+	for c.file.Left() > 0 {
 		var reuse []byte
 		if buffer != nil {
 			reuse = *buffer
 		}
-		count, block, err := c.nextBlock(reuse)
+		stored, err := c.ReadBlock(&c.file, int64(c.file.Pos))
+		if err != nil {
+			return err
+		}
+		block, err := c.Decompress(reuse, stored)
 		if err != nil {
 			return err
 		}
 		if buffer != nil {
 			*buffer = block
 		}
-		r.data, r.pos = block, 0
-		for ; count > 0 && r.err == nil; count-- {
+		r.Data, r.Pos = block, 0
+		for count := stored.Records; count > 0 && r.Err == nil; count-- {
 			if !r.present(c.plan) {
 				break
 			}
@@ -80,26 +64,14 @@ func (c *container) records(r *reader, buffer *[]byte, read func() error) error 
 				return err
 			}
 		}
-		if r.left() > 0 {
-			r.damaged("an Avro block has %d bytes after its last record", r.left())
+		if r.Left() > 0 {
+			r.Damaged("an Avro block has %d bytes after its last record", r.Left())
 		}
-		if r.err != nil {
-			return r.err
+		if r.Err != nil {
+			return r.Err
 		}
 	}
 	return nil
-}
-
-func (c *container) nextBlock(buffer []byte) (count int64, block []byte, err error) {
-	r, offset := &c.file, c.file.pos
-	count, stored := r.long(), r.bytes()
-	if !bytes.Equal(r.take(markerSize), c.marker) || count < 0 {
-		return 0, nil, errs.New(errs.Corrupt, "the Avro block at byte %d is cut short or overwritten", offset)
-	}
-	if block, err = c.decompress(buffer, stored); err != nil {
-		return 0, nil, errs.New(errs.Corrupt, "decompress the Avro block at byte %d: %v", offset, err)
-	}
-	return count, block, nil
 }
 
 // decodeAll returns the records of a file, which share no memory with data.
@@ -123,8 +95,8 @@ func decodeAll[T any](l *layout, data []byte, read func(r *reader, plan *step) T
 // containerWriter builds an Avro container file in memory.
 type containerWriter struct {
 	version  int32
-	compress transform
-	marker   [markerSize]byte
+	compress avro.Transform
+	marker   [avro.MarkerSize]byte
 	file     []byte
 	block    []byte // records not yet compressed
 	count    int    // of them
@@ -132,15 +104,30 @@ type containerWriter struct {
 
 var compressed = sync.Pool{New: func() any { return new([]byte) }}
 
+// avroCodec returns the Avro name for a value of the option manifest.compression.
+func avroCodec(option string) (string, error) {
+	name := strings.ToLower(option)
+	switch name {
+	case "", "zstd":
+		name = "zstandard"
+	case "none", "uncompressed":
+		name = "null"
+	}
+	if avro.Compressor(name) == nil {
+		return "", errs.New(errs.Unsupported, "writing manifests with manifest.compression=%q is not supported", option)
+	}
+	return name, nil
+}
+
 func (l *layout) create(codec string) (containerWriter, error) {
 	codec, err := avroCodec(codec)
 	if err != nil {
 		return containerWriter{}, err
 	}
-	w := containerWriter{version: l.version, compress: compressors[codec], block: make([]byte, 0, 1024)}
+	w := containerWriter{version: l.version, compress: avro.Compressor(codec), block: make([]byte, 0, 1024)}
 	binary.LittleEndian.PutUint64(w.marker[:], rand.Uint64())
 	binary.LittleEndian.PutUint64(w.marker[8:], rand.Uint64())
-	w.file = append(make([]byte, 0, len(l.schema)+1024), avroMagic...)
+	w.file = append(make([]byte, 0, len(l.schema)+1024), avro.Magic...)
 	w.file = appendArray(w.file, [][2]string{{"avro.schema", l.schema}, {"avro.codec", codec}},
 		func(dst []byte, pair [2]string) []byte { return appendBytes(appendBytes(dst, pair[0]), pair[1]) })
 	w.file = append(w.file, w.marker[:]...)
@@ -152,8 +139,8 @@ func (w *containerWriter) begin() []byte { return appendLong(w.block, w.version)
 
 // end takes back the buffer of begin.
 func (w *containerWriter) end(block []byte) error {
-	if len(block) > maxBlockSize {
-		return errs.New(errs.Invalid, "a row of metadata is too large: %w", errBlockSize)
+	if len(block) > avro.MaxBlockSize {
+		return errs.New(errs.Invalid, "a row of metadata is too large: %w", avro.ErrBlockSize)
 	}
 	w.block = block
 	w.count++

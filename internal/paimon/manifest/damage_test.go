@@ -10,12 +10,15 @@ import (
 	"testing"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/avro"
 )
+
+var writtenCodecs = []string{"null", "zstandard", "snappy", "deflate"}
 
 // forge returns a file of one uncompressed block, whatever it holds.
 func forge(schema, codec string, count int64, block []byte) []byte {
-	marker := bytes.Repeat([]byte{7}, markerSize)
-	file := appendLong([]byte(avroMagic), 2)
+	marker := bytes.Repeat([]byte{7}, avro.MarkerSize)
+	file := appendLong([]byte(avro.Magic), 2)
 	for _, s := range []string{"avro.schema", schema, "avro.codec", codec} {
 		file = appendBytes(file, s)
 	}
@@ -88,7 +91,7 @@ func TestUnusualButSoundEncodings(t *testing.T) {
 
 func TestEveryTruncationAndFlippedByteIsSurvived(t *testing.T) {
 	entry, _ := sampleEntry()
-	for codec := range compressors {
+	for _, codec := range writtenCodecs {
 		header, _ := encodeEntries(t, oneInt, codec)
 		data, _ := encodeEntries(t, oneInt, codec, entry, entry)
 		for i := range data {
@@ -116,7 +119,7 @@ func wantKnownKind(t *testing.T, err error) {
 
 func FuzzDecode(f *testing.F) {
 	entry, _ := sampleEntry()
-	for codec := range compressors {
+	for _, codec := range writtenCodecs {
 		data, _ := encodeEntries(f, oneInt, codec, entry, entry)
 		f.Add(data)
 	}

@@ -31,7 +31,7 @@ func Decode(data []byte, opts DecodeOptions, each func(*Entry) error) error {
 		return err
 	}
 	d := entryDecoders.Get().(*entryDecoder)
-	d.opts, d.err = opts, nil
+	d.opts, d.Err = opts, nil
 	defer func() {
 		d.opts = DecodeOptions{}
 		entryDecoders.Put(d)
@@ -59,31 +59,31 @@ func (d *entryDecoder) readEntry(plan *step) bool {
 		case entryKind:
 			e.Kind = d.kind()
 		case entryPartition:
-			e.Partition = d.bytes()
+			e.Partition = d.Bytes()
 		case entryBucket:
-			e.Bucket = d.int()
+			e.Bucket = d.Int()
 		case entryTotalBuckets:
-			e.TotalBuckets = d.int()
+			e.TotalBuckets = d.Int()
 		case entryFile:
 			// Keep can spare the work only if all else came first, as it does from every known writer.
 			asked = seen == entryFile
 			if wanted = !asked || d.wanted(); wanted {
 				d.readFile(s, &e.File)
 			} else {
-				d.skip(s.stored)
+				d.Skip(s.stored)
 			}
 		default:
-			d.skip(s.stored)
+			d.Skip(s.stored)
 			continue
 		}
 		seen++
 	}
-	return d.err == nil && wanted && (asked || d.wanted())
+	return d.Err == nil && wanted && (asked || d.wanted())
 }
 
 func (d *entryDecoder) wanted() bool {
 	e := &d.entry
-	return d.err == nil && (d.opts.Keep == nil || d.opts.Keep(e.Kind, e.Partition, e.Bucket, e.TotalBuckets))
+	return d.Err == nil && (d.opts.Keep == nil || d.opts.Keep(e.Kind, e.Partition, e.Bucket, e.TotalBuckets))
 }
 
 func (d *entryDecoder) readFile(plan *step, f *File) {
@@ -102,52 +102,52 @@ func (d *entryDecoder) readFile(plan *step, f *File) {
 		case fileRows:
 			f.Rows = d.count(s)
 		case fileMinKey:
-			f.MinKey = d.bytes()
+			f.MinKey = d.Bytes()
 		case fileMaxKey:
-			f.MaxKey = d.bytes()
+			f.MaxKey = d.Bytes()
 		case fileKeyStats:
 			d.statsUnless(d.opts.SkipKeyStats, s, &f.KeyStats)
 		case fileValueStats:
 			d.statsUnless(d.opts.SkipValueStats, s, &f.ValueStats)
 		case fileMinSequence:
-			f.MinSequence = d.long()
+			f.MinSequence = d.Long()
 		case fileMaxSequence:
-			f.MaxSequence = d.long()
+			f.MaxSequence = d.Long()
 		case fileSchemaID:
-			f.SchemaID = d.long()
+			f.SchemaID = d.Long()
 		case fileLevel:
-			f.Level = d.int()
+			f.Level = d.Int()
 		case fileExtraFiles:
 			f.ExtraFiles = d.strings(s)
 		case fileCreationTime:
-			f.CreationTime = Some(d.long())
+			f.CreationTime = Some(d.Long())
 		case fileDeleteRows:
-			f.DeleteRows = Some(d.long())
+			f.DeleteRows = Some(d.Long())
 		case fileEmbeddedIndex:
-			f.EmbeddedIndex = d.bytes()
+			f.EmbeddedIndex = d.Bytes()
 		case fileSource:
-			f.Source = Some(d.int())
+			f.Source = Some(d.Int())
 		case fileStatsColumns:
 			if d.opts.SkipValueStats {
-				d.skip(s.stored)
+				d.Skip(s.stored)
 			} else {
 				f.StatsColumns = Some(d.strings(s))
 			}
 		case fileExternalPath:
 			f.ExternalPath = Some(d.string())
 		case fileFirstRowID:
-			f.FirstRowID = Some(d.long())
+			f.FirstRowID = Some(d.Long())
 		case fileWriteColumns:
 			f.WriteColumns = Some(d.strings(s))
 		default:
-			d.skip(s.stored)
+			d.Skip(s.stored)
 		}
 	}
 }
 
 func (d *entryDecoder) statsUnless(skip bool, plan *step, stats *Stats) {
 	if skip {
-		d.skip(plan.stored)
+		d.Skip(plan.stored)
 	} else {
 		d.stats(plan, stats)
 	}
@@ -155,9 +155,9 @@ func (d *entryDecoder) statsUnless(skip bool, plan *step, stats *Stats) {
 
 // count reads a size or a number of rows.
 func (r *reader) count(s *step) int64 {
-	n := r.long()
+	n := r.Long()
 	if n < 0 {
-		r.damaged("%s is %d", s.name, n)
+		r.Damaged("%s is %d", s.name, n)
 	}
 	return n
 }
@@ -170,24 +170,24 @@ func (r *reader) stats(plan *step, stats *Stats) {
 		}
 		switch s.field {
 		case statsMin:
-			stats.Min = r.bytes()
+			stats.Min = r.Bytes()
 		case statsMax:
-			stats.Max = r.bytes()
+			stats.Max = r.Bytes()
 		case statsNulls:
 			stats.Nulls = r.nullCounts(s.item)
 		default:
-			r.skip(s.stored)
+			r.Skip(s.stored)
 		}
 	}
 }
 
 func (r *reader) nullCounts(item *step) []int64 {
 	start := len(r.counts)
-	for n := r.items(); n > 0; n = r.items() {
-		for ; n > 0 && r.err == nil; n-- {
+	for n := r.Items(); n > 0; n = r.Items() {
+		for ; n > 0 && r.Err == nil; n-- {
 			count := int64(-1)
 			if r.present(item) {
-				count = r.long()
+				count = r.Long()
 			}
 			r.counts = append(r.counts, count)
 		}

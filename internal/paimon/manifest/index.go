@@ -78,9 +78,9 @@ func readIndexEntry(r *reader, plan *step) (e IndexEntry) {
 		case indexKind:
 			e.Kind = r.kind()
 		case indexPartition:
-			e.Partition = r.bytes()
+			e.Partition = r.Bytes()
 		case indexBucket:
-			e.Bucket = r.int()
+			e.Bucket = r.Int()
 		case indexType:
 			e.Type = r.string()
 		case indexName:
@@ -88,7 +88,7 @@ func readIndexEntry(r *reader, plan *step) (e IndexEntry) {
 		case indexSize:
 			e.Size = r.count(s)
 		case indexRows:
-			e.Rows = r.long()
+			e.Rows = r.Long()
 		case indexVectors:
 			e.Vectors.Valid = true
 			r.each(s, func() { e.Vectors.Value = append(e.Vectors.Value, readVector(r, s.item)) })
@@ -107,11 +107,11 @@ func readVector(r *reader, plan *step) (v DeletionVector) {
 		case vectorDataFile:
 			v.DataFile = r.string()
 		case vectorOffset:
-			v.Offset = r.int()
+			v.Offset = r.Int()
 		case vectorLength:
-			v.Length = r.int()
+			v.Length = r.Int()
 		case vectorCardinality:
-			v.Cardinality = Some(r.long())
+			v.Cardinality = Some(r.Long())
 		}
 	})
 	return v
@@ -121,18 +121,18 @@ func readGlobalIndex(r *reader, plan *step) (g GlobalIndex) {
 	r.fields(plan, func(s *step) {
 		switch s.field {
 		case globalFirstRow:
-			g.FirstRow = r.long()
+			g.FirstRow = r.Long()
 		case globalLastRow:
-			g.LastRow = r.long()
+			g.LastRow = r.Long()
 		case globalFieldID:
-			g.FieldID = r.int()
+			g.FieldID = r.Int()
 		case globalExtraFieldIDs:
 			g.ExtraFieldIDs.Valid = true
-			r.each(s, func() { g.ExtraFieldIDs.Value = append(g.ExtraFieldIDs.Value, r.int()) })
+			r.each(s, func() { g.ExtraFieldIDs.Value = append(g.ExtraFieldIDs.Value, r.Int()) })
 		case globalIndexMeta:
-			g.IndexMeta = r.bytes()
+			g.IndexMeta = r.Bytes()
 		case globalSourceMeta:
-			g.SourceMeta = r.bytes()
+			g.SourceMeta = r.Bytes()
 		}
 	})
 	return g

@@ -49,19 +49,19 @@ func readMeta(r *reader, plan *step) (m Meta) {
 		case listPartitionStats:
 			r.stats(s, &m.PartitionStats)
 		case listSchemaID:
-			m.SchemaID = r.long()
+			m.SchemaID = r.Long()
 		case listMinBucket:
-			m.MinBucket = Some(r.int())
+			m.MinBucket = Some(r.Int())
 		case listMaxBucket:
-			m.MaxBucket = Some(r.int())
+			m.MaxBucket = Some(r.Int())
 		case listMinLevel:
-			m.MinLevel = Some(r.int())
+			m.MinLevel = Some(r.Int())
 		case listMaxLevel:
-			m.MaxLevel = Some(r.int())
+			m.MaxLevel = Some(r.Int())
 		case listMinRowID:
-			m.MinRowID = Some(r.long())
+			m.MinRowID = Some(r.Long())
 		case listMaxRowID:
-			m.MaxRowID = Some(r.long())
+			m.MaxRowID = Some(r.Long())
 		}
 	})
 	return m

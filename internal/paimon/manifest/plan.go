@@ -6,77 +6,62 @@ import (
 	"sync"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/avro"
 )
 
 // step says how to read one value of a file's schema as the same value of ours. A tree of steps is
 // a plan: names are resolved and types checked once, and decoding follows it blindly.
 type step struct {
 	field       int  // position in our record, or unknownField
-	valueBranch byte // of a union with null, encoded; or noUnion
+	valueBranch byte // of a union with null, encoded; or avro.NoUnion
 	required    bool
-	fields      []step    // of a record, in the file's order
-	item        *step     // of an array
-	stored      *avroType // inside the union with null
+	fields      []step     // of a record, in the file's order
+	item        *step      // of an array
+	stored      *avro.Type // inside the union with null
 	name        string
 }
 
-const (
-	unknownField = -1
-	noUnion      = 0xff
-)
+const unknownField = -1
 
-// withoutNull takes a union of null and one other type apart.
-func withoutNull(t *avroType) (value *avroType, branch byte) {
-	if t.kind == avroUnion && len(t.parts) == 2 {
-		switch {
-		case t.parts[0].kind == avroNull:
-			return t.parts[1], valueBranch
-		case t.parts[1].kind == avroNull:
-			return t.parts[0], 0
-		}
-	}
-	return t, noUnion
-}
-
-func compile(name string, stored, ours *avroType) (s step, err error) {
-	ours, ourBranch := withoutNull(ours)
-	s = step{name: name, required: ourBranch == noUnion}
-	s.stored, s.valueBranch = withoutNull(stored)
+func compile(name string, stored, ours *avro.Type) (s step, err error) {
+	ours, ourBranch := ours.WithoutNull()
+	s = step{name: name, required: ourBranch == avro.NoUnion}
+	s.stored, s.valueBranch = stored.WithoutNull()
 	switch {
-	case s.stored.kind != ours.kind:
+	case s.stored.Kind != ours.Kind:
 		err = fmt.Errorf("%s has the wrong type", name)
-	case ours.kind == avroArray:
+	case ours.Kind == avro.Array:
 		s.item = new(step)
-		*s.item, err = compile("an item of "+name, s.stored.parts[0], ours.parts[0])
-	case ours.kind == avroRecord:
+		*s.item, err = compile("an item of "+name, s.stored.Parts[0], ours.Parts[0])
+	case ours.Kind == avro.Record:
 		s.fields, err = compileFields(s.stored, ours)
 	}
 	return s, err
 }
 
-func compileFields(stored, ours *avroType) ([]step, error) {
-	steps := make([]step, len(stored.parts))
-	found := make([]bool, len(ours.parts))
-	for i, name := range stored.names {
-		field := slices.Index(ours.names, name)
+func compileFields(stored, ours *avro.Type) ([]step, error) {
+	steps := make([]step, len(stored.Parts))
+	found := make([]bool, len(ours.Parts))
+	for i, name := range stored.Names {
+		field := slices.Index(ours.Names, name)
 		if field < 0 {
-			steps[i] = step{field: unknownField, valueBranch: noUnion, stored: stored.parts[i]}
+			steps[i] = step{field: unknownField, valueBranch: avro.NoUnion, stored: stored.Parts[i]}
 			continue
 		}
 		if found[field] {
 			return nil, fmt.Errorf("%s occurs twice", name)
 		}
-		s, err := compile(name, stored.parts[i], ours.parts[field])
+		s, err := compile(name, stored.Parts[i], ours.Parts[field])
 		if err != nil {
 			return nil, err
 		}
 		s.field, found[field] = field, true
 		steps[i] = s
 	}
-	for field, t := range ours.parts {
+	for field, t := range ours.Parts {
 		// The first versions of Paimon had no _EXTRA_FILES, the only array that cannot be null.
-		if !found[field] && t.kind != avroUnion && t.kind != avroArray {
-			return nil, fmt.Errorf("%s is missing", ours.names[field])
+		if !found[field] && t.Kind != avro.Union && t.Kind != avro.Array {
+			return nil, fmt.Errorf("%s is missing", ours.Names[field])
 		}
 	}
 	return steps, nil
@@ -119,11 +104,11 @@ func (l *layout) compile(schema []byte) (step, error) {
 	if len(schema) > maxSchemaSize {
 		return step{}, fmt.Errorf("it has %d bytes", len(schema))
 	}
-	stored, err := parseAvroSchema(schema)
+	stored, err := avro.ParseSchema(schema)
 	if err != nil {
 		return step{}, err
 	}
-	ours, err := parseAvroSchema([]byte(l.schema))
+	ours, err := avro.ParseSchema([]byte(l.schema))
 	if err != nil {
 		return step{}, err
 	}
@@ -131,15 +116,15 @@ func (l *layout) compile(schema []byte) (step, error) {
 }
 
 func (r *reader) version(l *layout) {
-	if v := r.int(); v != l.version {
-		r.fail(errs.New(errs.Unsupported, "version %d of %s is not supported, only version %d", v, l.name, l.version))
+	if v := r.Int(); v != l.version {
+		r.Fail(errs.New(errs.Unsupported, "version %d of %s is not supported, only version %d", v, l.name, l.version))
 	}
 }
 
 func (r *reader) kind() Kind {
-	v := r.long()
+	v := r.Long()
 	if v != int64(Add) && v != int64(Delete) {
-		r.damaged("an entry has the unknown kind %d", v)
+		r.Damaged("an entry has the unknown kind %d", v)
 	}
 	return Kind(v)
 }

@@ -1,4 +1,4 @@
-package manifest
+package avro
 
 import (
 	"bytes"
@@ -9,52 +9,38 @@ import (
 	"hash/crc32"
 	"io"
 	"runtime"
-	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/therootcompany/xz"
-
-	"github.com/tarnlake/tarn/internal/errs"
 )
 
-// maxBlockSize bounds what a damaged block can make us allocate. Writers cut blocks near 64 KiB.
-const maxBlockSize = 64 << 20
+// MaxBlockSize bounds what a damaged block can make us allocate. Writers cut blocks near 64 KiB.
+const MaxBlockSize = 64 << 20
 
-var errBlockSize = fmt.Errorf("it holds more than %d MiB", maxBlockSize>>20)
+// ErrBlockSize says that a block is over MaxBlockSize.
+var ErrBlockSize = fmt.Errorf("it holds more than %d MiB", MaxBlockSize>>20)
 
-// A transform compresses or decompresses src. The result may reuse the memory of buffer.
-type transform func(buffer, src []byte) ([]byte, error)
+// A Transform compresses or decompresses src. The result may reuse the memory of buffer.
+type Transform func(buffer, src []byte) ([]byte, error)
 
 // The codecs of Avro, by their names in a file's header.
 var (
-	compressors = map[string]transform{
+	compressors = map[string]Transform{
 		"null": copyBlock, "zstandard": compressZstd, "snappy": compressSnappy, "deflate": compressDeflate,
 	}
-	decompressors = map[string]transform{
+	decompressors = map[string]Transform{
 		"null": copyBlock, "zstandard": decompressZstd, "snappy": decompressSnappy,
 		"deflate": stream(func(r io.Reader) (io.Reader, error) { return flate.NewReader(r), nil }),
 		"bzip2":   stream(func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }),
-		"xz":      stream(func(r io.Reader) (io.Reader, error) { return xz.NewReader(r, maxBlockSize) }),
+		"xz":      stream(func(r io.Reader) (io.Reader, error) { return xz.NewReader(r, MaxBlockSize) }),
 	}
 )
 
-// avroCodec returns the Avro name for a value of the option manifest.compression.
-func avroCodec(option string) (string, error) {
-	name := strings.ToLower(option)
-	switch name {
-	case "", "zstd":
-		name = "zstandard"
-	case "none", "uncompressed":
-		name = "null"
-	}
-	if compressors[name] == nil {
-		return "", errs.New(errs.Unsupported, "writing manifests with manifest.compression=%q is not supported", option)
-	}
-	return name, nil
-}
+// Compressor returns the codec of the given name, or nil if it cannot be written.
+func Compressor(name string) Transform { return compressors[name] }
 
 func copyBlock(buffer, src []byte) ([]byte, error) { return append(buffer[:0], src...), nil }
 
@@ -66,7 +52,8 @@ var (
 			zstd.WithLowerEncoderMem(true), zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), 4)))
 	})
 	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(maxBlockSize))
+		const widestWindow = 128 << 20 // that Java declares, at level 22, however small the block
+		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(widestWindow))
 	})
 )
 
@@ -102,8 +89,8 @@ func decompressSnappy(buffer, src []byte) ([]byte, error) {
 	if end < 0 {
 		return nil, io.ErrUnexpectedEOF
 	}
-	if size, err := snappy.DecodedLen(src[:end]); err == nil && size > maxBlockSize {
-		return nil, errBlockSize
+	if size, err := snappy.DecodedLen(src[:end]); err == nil && size > MaxBlockSize {
+		return nil, ErrBlockSize
 	}
 	block, err := snappy.Decode(buffer[:cap(buffer)], src[:end])
 	if err == nil && crc32.ChecksumIEEE(block) != binary.BigEndian.Uint32(src[end:]) {
@@ -118,16 +105,16 @@ func compressDeflate(buffer, src []byte) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func stream(open func(io.Reader) (io.Reader, error)) transform {
+func stream(open func(io.Reader) (io.Reader, error)) Transform {
 	return func(buffer, src []byte) ([]byte, error) {
 		r, err := open(bytes.NewReader(src))
 		if err != nil {
 			return nil, err
 		}
 		out := bytes.NewBuffer(buffer[:0])
-		n, err := out.ReadFrom(io.LimitReader(r, maxBlockSize+1))
-		if n > maxBlockSize {
-			return nil, errBlockSize
+		n, err := out.ReadFrom(io.LimitReader(r, MaxBlockSize+1))
+		if n > MaxBlockSize {
+			return nil, ErrBlockSize
 		}
 		return out.Bytes(), err
 	}
