@@ -23,6 +23,7 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
             case "tag" -> table().createTag(args.asText());
             case "delete-tag" -> table().deleteTag(args.asText());
             case "compact-stacks" -> StackCompaction.run(table());
+            case "update-columns" -> ColumnUpdate.run(table(), args);
             case "branch" -> table().createBranch(args.asText(), args.asText());
             case "expire" -> table().newExpireSnapshots()
                     .config(ExpireConfig.builder().snapshotRetainMin(1).snapshotRetainMax(args.asInt()).build())
