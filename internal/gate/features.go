@@ -25,6 +25,8 @@ func check(s *meta.Schema, access options.Access) (*options.Options, error) {
 	switch {
 	case o.RowTracking && (s.Keyed() || o.Bucket != options.NoFixedBuckets), o.DataEvolution && !o.RowTracking:
 		return nil, errs.New(errs.Unsupported, "row-tracking.enabled needs a table without a key or buckets, and data-evolution.enabled needs row tracking")
+	case o.Bucket == options.PostponeBuckets && !s.Keyed():
+		return nil, errs.New(errs.Unsupported, "postponed buckets (bucket=-2) need a table with a key")
 	}
 	for _, f := range s.Fields {
 		if err := checkType(f.Name, f.Type); err != nil {

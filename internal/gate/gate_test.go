@@ -79,7 +79,8 @@ func TestFeaturesAreRefusedByName(t *testing.T) {
 		names    string
 	}{
 		{newSchema(columns, "key=k", "bucket=1", "sequence.field=p"), false, "sequence.field"},
-		{newSchema(columns, "key=k", "bucket=-2"), false, "bucket"},
+		{newSchema(columns, "key=k", "bucket=-2"), true, "bucket"},
+		{newSchema(columns, "bucket=-2"), false, "postponed"},
 		{newSchema("v ARRAY<ROW<a VARIANT>>"), false, "VARIANT"},
 		{newSchema(columns, "key=k"), true, "dynamic buckets"},
 		{newSchema(columns, "key=k", "partition=p", "bucket=1"), true, "cross-partition"},

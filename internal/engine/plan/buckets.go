@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
+	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -24,7 +25,7 @@ type keyBuckets struct {
 
 // newKeyBuckets returns nil unless rows are placed by hash and the filter fixes every bucket column.
 func newKeyBuckets(v *gate.View, req Request) *keyBuckets {
-	if req.Filter == nil || v.Options.Bucket <= 0 {
+	if req.Filter == nil || v.Options.Bucket == options.NoFixedBuckets {
 		return nil
 	}
 	fields := req.Schema.BucketFields()

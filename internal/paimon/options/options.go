@@ -49,6 +49,7 @@ type Options struct {
 	RowGroupSize         int64
 	TopLevel             int32
 	Compaction           Compaction
+	Dynamic              Dynamic
 
 	ManifestCodec         string
 	ManifestTargetSize    int64
@@ -142,6 +143,7 @@ func parse(stored map[string]string, keyed bool) (*Options, error) {
 		RowGroupSize:         get(r, parseSize, 128*mib, "file.block-size", "parquet.block.size"),
 		TopLevel:             int32(get(r, intFrom(2), min(trigger, math.MaxInt32-1)+1, "num-levels") - 1),
 		Compaction:           parseCompaction(r, trigger),
+		Dynamic:              parseDynamic(r),
 
 		ManifestCodec:         get(r, parseWord, "zstd", "manifest.compression"),
 		ManifestTargetSize:    get(r, parseSize, 8*mib, "manifest.target-file-size"),

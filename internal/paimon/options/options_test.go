@@ -66,7 +66,7 @@ func TestRefusalsNameTheOption(t *testing.T) {
 		"merge-engine=partial-update": ReadFiles, "merge-engine=aggregation": ReadFiles, "merge-engine=FIRST-ROW": ReadFiles,
 		"sequence.field=ts": ReadFiles, "sequence.field=false": ReadFiles, "sequence.snapshot-ordering=true": ReadFiles,
 		"pk-clustering-override=true": ReadFiles,
-		"bucket=-2":                   ReadFiles, "bucket=-02": ReadFiles, "manifest.format=orc": ReadFiles, "type=format-table": ReadFiles,
+		"bucket=-2":                   Write, "bucket=-02": Write, "postpone.merge-on-read=true": Read, "manifest.format=orc": ReadFiles, "type=format-table": ReadFiles,
 		"data-file.path-directory=../x": ReadFiles, "data-file.path-directory=/x": ReadFiles,
 		"data-file.path-directory=s3://b/x": ReadFiles, "data-file.path-directory=snapshot": ReadFiles,
 

@@ -3,9 +3,12 @@ package options
 // rules covers every key of Java Paimon 2.0's CoreOptions. docs/options.md is generated from it.
 var rules = []rule{
 	// Honoured.
-	{about: "the number of buckets; dynamic buckets (-1 with a key) are read only, and postponed ones (-2) unreadable",
-		read: verdict{support: honoured.support, except: "-2"}, write: verdict{support: honoured.support, except: "-2"},
+	{about: "the number of buckets; with a key, -1 is dynamic buckets and -2 postponed ones",
+		read: honoured, write: verdict{support: honoured.support, except: "-2"},
 		keys: `bucket:int`},
+	{about: "how dynamic buckets are filled", read: harmless, write: honoured,
+		keys: `dynamic-bucket.target-row-num:long dynamic-bucket.max-buckets:int dynamic-bucket.initial-buckets:int
+			dynamic-bucket.assigner-parallelism:int`},
 	{about: "the columns and function that choose a row's bucket", read: honoured, write: honoured,
 		keys: `bucket-key bucket-function.type=default|mod|hive`},
 	{about: "how the versions of a key are merged", scope: keyedTables,
@@ -66,6 +69,7 @@ var rules = []rule{
 	{about: "branches", scope: latestSchema, read: harmless.given("main", ""), write: harmless.given("main", ""), keys: `branch`},
 	{about: "fallback branches", scope: latestSchema, read: whenNone, write: whenNone,
 		keys: `scan.fallback-branch scan.primary-branch scan.fallback-snapshot-branch scan.fallback-delta-branch`},
+	{about: "reading the rows that wait in the postponed bucket", scope: latestSchema, read: whenOff, write: whenOff, keys: `postpone.merge-on-read:flag`},
 	{about: "chain tables", scope: latestSchema, read: whenOff, write: whenOff, keys: `chain-table.enabled:flag`},
 	{about: "scans pinned to a snapshot, a range or a bucket", scope: latestSchema, read: refused, write: refused,
 		keys: `scan.snapshot-id scan.tag-name scan.version scan.timestamp scan.timestamp-millis log.scan.timestamp-millis
@@ -150,7 +154,7 @@ var rules = []rule{
 			delete.force-produce-changelog:flag deletion-vectors.modifiable:flag
 			deletion-vector.index-file.target-size:size row-tracking.partition-group-on-commit:flag
 			data-evolution.reassign.* data-evolution.row-id-conflict-rewrite.* data-evolution.row-sidecar.* data-evolution.merge-into.*
-			data-evolution.compaction.* dynamic-bucket.* cross-partition-upsert.* postpone.*
+			data-evolution.compaction.* cross-partition-upsert.* postpone.*
 			data-file.external-paths data-file.external-paths.specific-fs data-file.external-paths.weights:counts
 			chain-table.chain-partition-keys chain-table.streaming.* chain-table.split.* scan.fallback-branch.read-fail-fast:flag
 			incremental-between-scan-mode=auto|delta|changelog|diff

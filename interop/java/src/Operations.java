@@ -19,6 +19,7 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
         switch (op) {
             case "create" -> create();
             case "write" -> write();
+            case "write-settled" -> Buckets.writeSettled(table(), args);
             case "compact" -> compact();
             case "tag" -> table().createTag(args.asText());
             case "delete-tag" -> table().deleteTag(args.asText());
@@ -67,11 +68,13 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
         }
         try (BatchTableWrite write = builder.newWrite(); BatchTableCommit commit = builder.newCommit()) {
             JsonNode rows = args.path("rows");
+            List<InternalRow> decoded = new ArrayList<>();
             for (int i = 0; i < rows.size(); i++) {
                 GenericRow row = Values.decodeRow(table.rowType(), rows.get(i));
                 row.setRowKind(RowKind.fromByteValue((byte) args.path("kinds").path(i).asInt()));
-                write.write(row);
+                decoded.add(row);
             }
+            Buckets.write(table, write, decoded, args.path("overwrite").asBoolean());
             commit.commit(write.prepareCommit());
         }
     }
