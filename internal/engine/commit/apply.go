@@ -44,12 +44,12 @@ func Apply(ctx context.Context, p *gate.Permit, changes Changes, o Options) (*me
 	s, err := c.retry(ctx)
 	switch {
 	case err == nil:
-		p.Keep(slices.Concat(c.paths, c.indexPaths)...)
+		p.Keep(slices.Concat(c.paths, c.indexPaths, c.logged.paths)...)
 		c.files.settle(ctx, c.referenced)
 		c.writeHints(ctx, s)
 		c.removeSuperseded(ctx)
 	case errors.Is(err, errs.OutcomeUnknown):
-		p.Keep(slices.Concat(c.paths, c.indexPaths, c.Superseded, c.files.paths())...)
+		p.Keep(slices.Concat(c.paths, c.indexPaths, c.logged.paths, c.Superseded, c.files.paths())...)
 	default:
 		c.files.settle(ctx, nil)
 		_ = p.Discard(ctx, c.copies()...) // what stays behind is an orphan, and the first error matters more
@@ -71,6 +71,7 @@ type committer struct {
 	inBucket   map[Bucket][]int // positions in Added
 	buckets    []Bucket         // of all files and indexes that change
 
+	logged     changelogFiles
 	survey     survey
 	files      *files
 	additions  []manifest.Meta // of Added; nil until written, and again after renumbering
@@ -124,7 +125,7 @@ func newCommitter(p *gate.Permit, changes Changes, o Options) (*committer, error
 			c.indexPaths = append(c.indexPaths, path)
 		}
 	}
-	return c, nil
+	return c, c.findChangelog()
 }
 
 func (c *committer) pathOf(e *manifest.Entry) (string, error) {
@@ -198,6 +199,9 @@ func (c *committer) try(ctx context.Context) (*meta.Snapshot, error) {
 	}
 	if err := c.writeManifests(ctx, v, latest, next, deleted); err != nil {
 		return nil, orRetry(err)
+	}
+	if err := c.writeChangelog(ctx, v, next); err != nil {
+		return nil, err
 	}
 	if err := c.publish(ctx, latest, next); err != nil {
 		return nil, err

@@ -38,6 +38,9 @@ type Changes struct {
 	Compact   bool // Added holds the same rows as Deleted
 	Restore   bool // a rollback, whose Check allows no other commit since it looked
 
+	// Changelog holds files for streaming readers, in the order of their changes.
+	Changelog []manifest.Entry
+
 	// Index files are replaced whole. Each deleted one must be live.
 	AddedIndexes, DeletedIndexes []manifest.IndexEntry
 

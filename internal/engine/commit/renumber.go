@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
@@ -42,7 +43,7 @@ func (c *committer) renumber(ctx context.Context) error {
 	}
 	clear(rivals)
 	c.survey.renumberings++
-	return nil
+	return c.renumberChangelog(ctx, sequences)
 }
 
 // headroom leaves room below a copy for the commits that land before it does. It grows each time
@@ -85,27 +86,33 @@ func (c *committer) newSequences() (map[int]int64, error) {
 	return sequences, nil
 }
 
-func (c *committer) replace(ctx context.Context, i int, sequence int64) error {
-	e, err := c.options.Renumber(ctx, c.Added[i], sequence)
+func (c *committer) replace(ctx context.Context, i int, sequence int64) (err error) {
+	c.Added[i], c.paths[i], err = c.copyOf(ctx, c.Added[i], sequence, c.paths[i], c.originals[i])
+	c.names[c.Added[i].File.Name], c.additions = true, nil
+	return err
+}
+
+// copyOf returns a renumbered copy of the file at current, and its path. After an error they are as given.
+func (c *committer) copyOf(ctx context.Context, e manifest.Entry, sequence int64, current, original string) (manifest.Entry, string, error) {
+	copied, err := c.options.Renumber(ctx, e, sequence)
 	if err != nil {
-		return err
+		return e, current, err
 	}
-	copied, err := c.pathOf(&e)
+	copyPath, err := c.pathOf(&copied)
 	if err != nil {
-		return err
+		return e, current, err
 	}
-	if old := c.paths[i]; old == c.originals[i] {
-		c.Superseded = append(c.Superseded, old)
+	if current == original {
+		c.Superseded = append(c.Superseded, current)
 	} else {
-		_ = c.permit.Discard(ctx, old) // at worst an orphan
+		_ = c.permit.Discard(ctx, current) // at worst an orphan
 	}
-	c.Added[i], c.paths[i], c.names[e.File.Name], c.additions = e, copied, true, nil
-	return nil
+	return copied, copyPath, nil
 }
 
 // copies returns the paths of the files that renumbering made.
 func (c *committer) copies() []string {
-	var copies []string
+	copies := c.logged.copies()
 	for i, current := range c.paths {
 		if current != c.originals[i] {
 			copies = append(copies, current)

@@ -97,9 +97,9 @@ func (c *committer) overwritten(latest *meta.Snapshot) plan.Request {
 }
 
 // upgrade puts the files of an overwrite on the top level, in each bucket where they form one
-// sorted run. Readers then need no merge.
+// sorted run. Readers then need no merge, and the files no lift.
 func (c *committer) upgrade(v *gate.View) error {
-	if !c.Overwrite || !v.Schema.Keyed() || !v.Options.OverwriteUpgrade {
+	if !c.Overwrite || !v.Schema.Keyed() || !v.Options.OverwriteUpgrade && !v.Options.Lookup {
 		return nil
 	}
 	key := v.Schema.KeyFields()

@@ -141,7 +141,7 @@ func (c *committer) decodeKeys() (err error) {
 
 // errCommitted also puts the files out of the caller's reach, as they are the table's.
 func (c *committer) errCommitted(name string) error {
-	c.permit.Keep(c.originals...)
+	c.permit.Keep(slices.Concat(c.originals, c.logged.originals)...)
 	return errs.New(errs.Conflict, "%s was committed before, and files are committed once", name)
 }
 
@@ -151,7 +151,7 @@ func (c *committer) checkPresent(ctx context.Context) error {
 	if c.survey.present {
 		return nil
 	}
-	var foreign []string
+	foreign := slices.DeleteFunc(slices.Clone(c.logged.paths), c.permit.Owns)
 	for i, path := range c.paths {
 		if c.names[c.Added[i].File.Name] && !c.permit.Owns(path) {
 			foreign = append(foreign, path)

@@ -8,6 +8,8 @@ import (
 	"iter"
 	"runtime"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/expr"
@@ -32,6 +34,8 @@ type Request struct {
 	KeepDeleted bool
 	// RowIDs, unless nil, are the only rows wanted of a table with data evolution.
 	RowIDs []RowRange
+	// Positions are the only rows wanted of the files that it names. It needs some Columns.
+	Positions map[string]*roaring.Bitmap
 
 	Memory  int64
 	TempDir string

@@ -172,10 +172,6 @@ func (s *splitReader) merged(runs section) task {
 			layout.Kind = columns.add(meta.KindField)[0]
 		}
 		layout.Fields = columns
-		versions := opts
-		if !plain {
-			layout, versions = fold.Ordered(s.rules, layout), merge.Options{BatchBytes: opts.BatchBytes}
-		}
 
 		inKey := func(id int) bool { return s.partitions(id) || types.IndexOfID(key, id) >= 0 }
 		scan := &stackScan{splitReader: s, columns: columns, filter: s.filter.Restrict(inKey), kind: merge.None}
@@ -184,16 +180,9 @@ func (s *splitReader) merged(runs section) task {
 		}
 		spill := &merge.Spill{Dir: s.TempDir}
 		defer func() { err = errors.Join(err, spill.Close()) }()
-		inputs, err := scan.inputs(ctx, runs)
+		rows, err := scan.merge(ctx, runs, layout, opts, spill)
 		if err != nil {
 			return err
-		}
-		rows, err := merge.Bounded(ctx, layout, inputs, versions, s.budget.merge, spill)
-		if err != nil {
-			return err
-		}
-		if !plain {
-			rows = fold.Run(s.Schema, s.rules, layout, rows, opts)
 		}
 		return merge.Each(ctx, rows, func(b column.Batch) error {
 			if s.filter == nil {
@@ -202,4 +191,34 @@ func (s *splitReader) merged(runs section) task {
 			return emit(b.Select(output).Filter(columns.match(s.filter, b)))
 		})
 	}
+}
+
+// merge returns one row for each key of the runs.
+func (s *stackScan) merge(ctx context.Context, runs section, layout merge.Layout, opts merge.Options, spill *merge.Spill) (merge.Run, error) {
+	levels, memory, whole := 0, s.budget.merge, merge.Options{BatchBytes: opts.BatchBytes}
+	if s.view.Options.Lookup && s.rules.Engine != meta.FirstRow {
+		runs, levels = runs.byLevel()
+	}
+	inputs, err := s.inputs(ctx, runs)
+	switch {
+	case err != nil:
+		return nil, err
+	case levels == len(inputs):
+		return lowestLevel(ctx, layout, inputs, opts, memory, spill)
+	case levels > 1:
+		lifted, err := lowestLevel(ctx, layout, inputs[:levels], whole, memory/2, spill)
+		if err != nil {
+			return nil, err
+		}
+		inputs = slices.Replace(inputs, 0, levels, merge.Input{Run: lifted, Bytes: memory / 2})
+	}
+	if s.rules.Plain() {
+		return merge.Bounded(ctx, layout, inputs, opts, memory, spill)
+	}
+	layout = fold.Ordered(s.rules, layout)
+	versions, err := merge.Bounded(ctx, layout, inputs, whole, memory, spill)
+	if err != nil {
+		return nil, err
+	}
+	return fold.Run(s.Schema, s.rules, layout, versions, opts), nil
 }

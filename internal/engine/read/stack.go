@@ -106,6 +106,9 @@ func (r *stackRun) open() (err error) {
 	if r.RowIDs != nil && anchor.FirstRowID.Valid {
 		r.selected = clip(r.RowIDs, RowRange{From: anchor.FirstRowID.Value, To: anchor.FirstRowID.Value + anchor.Rows})
 	}
+	if positions, ok := r.Positions[anchor.Name]; ok {
+		r.choose(positions)
+	}
 	if len(r.selected) == 0 {
 		return nil
 	}
@@ -123,7 +126,7 @@ func (r *stackRun) open() (err error) {
 		}
 	}
 	r.left = append(r.left, r.selected...)
-	if d, ok := r.split.Deletions[anchor.Name]; ok && err == nil && !r.KeepDeleted && len(r.left) > 0 {
+	if d, ok := r.split.Deletions[anchor.Name]; ok && err == nil && !r.KeepDeleted && r.deleted == nil && len(r.left) > 0 {
 		var positions *roaring.Bitmap
 		if positions, err = d.Load(r.ctx, r.view, anchor.Rows); err == nil {
 			r.deleted = positions.Iterator()

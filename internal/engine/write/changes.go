@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/commit"
@@ -26,7 +27,7 @@ func dataPath(p *gate.Permit, e manifest.Entry) (string, error) {
 // paths leaves out a file whose partition has no directory, since it cannot have been written.
 func paths(p *gate.Permit, c commit.Changes) []string {
 	names := slices.Clone(c.Superseded)
-	for _, e := range c.Added {
+	for _, e := range slices.Concat(c.Added, c.Changelog) {
 		if name, err := dataPath(p, e); err == nil {
 			names = append(names, name)
 		}
@@ -77,6 +78,9 @@ func renumber(ctx context.Context, files *fileSet, e manifest.Entry, sequence in
 	out := files.roller(to, renumberMemory)
 	defer out.abandon()
 	out.level, out.targetBytes = e.File.Level, math.MaxInt64
+	if prefix := files.permit.Options.Changelog.Prefix; !strings.HasPrefix(e.File.Name, out.prefix) && strings.HasPrefix(e.File.Name, prefix) {
+		out.prefix = prefix
+	}
 	split := func(yield func(plan.Split, error) bool) {
 		yield(plan.Split{Partition: e.Partition, Bucket: e.Bucket, Files: []*manifest.File{&e.File}}, nil)
 	}
@@ -99,7 +103,7 @@ func renumber(ctx context.Context, files *fileSet, e manifest.Entry, sequence in
 // Combine joins the changes of several writers into one commit, in which a later part wins a key
 // over an earlier one.
 func Combine(ctx context.Context, p *gate.Permit, parts []commit.Changes) (commit.Changes, error) {
-	c := combiner{permit: p, earlier: map[commit.Bucket][]numbered{}, names: map[string]bool{}}
+	c := combiner{permit: p, earlier: map[commit.Bucket][]numbered{}, logged: map[commit.Bucket][]numbered{}, names: map[string]bool{}}
 	for i, part := range parts {
 		if i > 0 && part.Overwrite != c.Overwrite {
 			return commit.Changes{}, errs.New(errs.Invalid, "one commit cannot both overwrite and add")
@@ -118,6 +122,7 @@ type combiner struct {
 	commit.Changes
 	permit  *gate.Permit
 	earlier map[commit.Bucket][]numbered
+	logged  map[commit.Bucket][]numbered // as earlier, of changelog files
 	names   map[string]bool
 	copies  []manifest.Entry
 }
@@ -143,24 +148,30 @@ func (c *combiner) add(ctx context.Context, part commit.Changes) error {
 		}
 		c.names[e.File.Name] = true
 		if c.permit.Schema.Keyed() {
-			if err := c.outrank(ctx, &e); err != nil {
+			if err := c.outrank(ctx, &e, c.earlier); err != nil {
 				return err
 			}
 		}
 		c.Added = append(c.Added, e)
 	}
+	for _, e := range part.Changelog {
+		if err := c.outrank(ctx, &e, c.logged); err != nil {
+			return err
+		}
+		c.Changelog = append(c.Changelog, e)
+	}
 	return nil
 }
 
 // outrank replaces a file by a renumbered copy if an earlier one could win one of its keys.
-func (c *combiner) outrank(ctx context.Context, e *manifest.Entry) error {
+func (c *combiner) outrank(ctx context.Context, e *manifest.Entry, earlier map[commit.Bucket][]numbered) error {
 	keys, err := binrow.DecodeRange(c.permit.Schema.KeyFields(), e.File.MinKey, e.File.MaxKey)
 	if err != nil {
 		return fmt.Errorf("read the key range of %s: %w", e.File.Name, err)
 	}
 	bucket := commit.Bucket{Partition: string(e.Partition), Number: e.Bucket}
 	sequence := e.File.MinSequence
-	for _, other := range c.earlier[bucket] {
+	for _, other := range earlier[bucket] {
 		if other.keys.Overlaps(keys) {
 			sequence = max(sequence, other.sequence+1)
 		}
@@ -178,6 +189,6 @@ func (c *combiner) outrank(ctx context.Context, e *manifest.Entry) error {
 		}
 		c.Superseded, c.copies = append(c.Superseded, original), append(c.copies, *e)
 	}
-	c.earlier[bucket] = append(c.earlier[bucket], numbered{keys, e.File.MaxSequence})
+	earlier[bucket] = append(earlier[bucket], numbered{keys, e.File.MaxSequence})
 	return nil
 }

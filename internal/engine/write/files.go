@@ -72,10 +72,10 @@ func (s *fileSet) place(partition []byte, bucket, total int32) (place, error) {
 	return place{partition: partition, bucket: bucket, total: total, dir: dir}, err
 }
 
-func (s *fileSet) newPath(to place) string {
+func (s *fileSet) newPath(to place, prefix string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	name := path.Join(to.dir, fmt.Sprintf("%s%s-%d.parquet", s.permit.Options.DataFilePrefix, s.id, len(s.paths)))
+	name := path.Join(to.dir, fmt.Sprintf("%s%s-%d.parquet", prefix, s.id, len(s.paths)))
 	s.paths = append(s.paths, name)
 	return name
 }

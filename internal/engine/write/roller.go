@@ -21,6 +21,7 @@ import (
 type roller struct {
 	*fileSet
 	to            place
+	prefix        string
 	level, source int32
 	targetBytes   int64
 	rowGroupBytes int64
@@ -40,7 +41,7 @@ const minRowGroupBytes = 256 << 10
 func (s *fileSet) roller(to place, memory int64) *roller {
 	o := s.permit.Options
 	return &roller{
-		fileSet: s, to: to, source: manifest.SourceAppend, keys: binrow.NewEncoder(s.key),
+		fileSet: s, to: to, prefix: o.DataFilePrefix, source: manifest.SourceAppend, keys: binrow.NewEncoder(s.key),
 		targetBytes: o.TargetFileSize, rowGroupBytes: min(o.RowGroupSize, max(memory, minRowGroupBytes)),
 	}
 }
@@ -83,7 +84,7 @@ func (r *roller) writePiece(ctx context.Context, b column.Batch) error {
 }
 
 func (r *roller) startFile(ctx context.Context) (err error) {
-	r.path = r.newPath(r.to)
+	r.path = r.newPath(r.to, r.prefix)
 	if r.upload, err = r.permit.Create(ctx, r.path); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func newSorter(w *Writer) (sink, error) {
 	if schema.Keyed() {
 		layout.Fields = append(slices.Clone(schema.Fields), meta.KindField)
 		layout.Key, layout.Kind = positions(schema.Fields, schema.KeyFields()), len(schema.Fields)
-		if !w.rules.Plain() {
+		if !w.rules.Plain() || w.logsInput() {
 			layout = fold.Ordered(w.rules, layout)
 		}
 	}
@@ -106,7 +106,7 @@ func (s *sorter) finish(ctx context.Context) ([]manifest.Entry, commit.Start, er
 	if err != nil {
 		return nil, commit.Start{}, err
 	}
-	added := make([][]manifest.Entry, len(places))
+	added, logged := make([][]manifest.Entry, len(places)), make([][]manifest.Entry, len(places))
 	err = s.drain(ctx, func(ctx context.Context, group int, last merge.Run) error {
 		runs := s.spilled[group]
 		if last != nil {
@@ -116,14 +116,10 @@ func (s *sorter) finish(ctx context.Context) ([]manifest.Entry, commit.Start, er
 		if err != nil {
 			return err
 		}
-		if s.layout.KeepAll {
-			rows = fold.Run(s.permit.Schema, s.rules, s.layout, rows, merge.Options{})
-		}
-		out := s.files.roller(places[group], s.budget.rowGroup/workers)
-		defer out.abandon()
-		added[group], err = s.store(ctx, rows, out, start.Sequence[places[group].id()])
+		added[group], logged[group], err = s.store(ctx, rows, places[group], start.Sequence[places[group].id()], s.budget.rowGroup/workers)
 		return err
 	})
+	s.logged = slices.Concat(logged...)
 	return slices.Concat(added...), start, err
 }
 
@@ -141,19 +137,34 @@ func (s *sorter) combine(ctx context.Context, runs []merge.Run, memory int64) (m
 	return merge.Bounded(ctx, s.layout, inputs, merge.Options{BatchBytes: s.budget.batch}, memory, &s.spill)
 }
 
-func (s *sorter) store(ctx context.Context, rows merge.Run, out *roller, sequence int64) ([]manifest.Entry, error) {
-	out.nextSequence = sequence
+// store writes one bucket's data files, and its changelog if there is one.
+func (s *sorter) store(ctx context.Context, rows merge.Run, to place, sequence, memory int64) (added, logged []manifest.Entry, err error) {
 	sequences := column.Constant{Type: meta.SequenceField.Type, Value: types.IntValue(sequence)}
-	err := merge.Each(ctx, rows, func(b column.Batch) error {
+	numbered := func(b column.Batch) column.Batch {
 		if kind := s.layout.Kind; kind != merge.None {
 			b.Columns = slices.Concat([]arrow.Array{sequences.Array(b.Rows), b.Columns[kind]}, b.Columns[:kind])
 		}
-		return out.write(ctx, b)
-	})
-	if err != nil {
-		return nil, err
+		return b
 	}
-	return out.finish()
+	log := s.files.changelog(to, memory/2)
+	defer log.Close()
+	if s.logsInput() {
+		rows, memory = tapped{rows, func(b column.Batch) error { return log.Write(ctx, numbered(b)) }}, memory/2
+	}
+	if s.layout.KeepAll {
+		rows = fold.Run(s.permit.Schema, s.rules, s.layout, rows, merge.Options{})
+	}
+	out := s.files.roller(to, memory)
+	defer out.abandon()
+	out.nextSequence = sequence
+	if err := merge.Each(ctx, rows, func(b column.Batch) error { return out.write(ctx, numbered(b)) }); err != nil {
+		return nil, nil, err
+	}
+	if logged, err = log.Finish(); err != nil {
+		return nil, nil, err
+	}
+	added, err = out.finish()
+	return added, logged, err
 }
 
 func (s *sorter) release() error {

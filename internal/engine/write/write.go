@@ -71,7 +71,8 @@ type Writer struct {
 	budget budget
 	rules  *meta.MergeRules // nil without a key
 	files  *fileSet
-	sink   sink // nil until there are rows
+	logged []manifest.Entry // the changelog files that the sink has finished
+	sink   sink             // nil until there are rows
 	err    error
 }
 
@@ -146,6 +147,7 @@ func (w *Writer) Prepare(ctx context.Context) (commit.Changes, error) {
 		var start commit.Start
 		changes.Added, start, w.err = w.sink.finish(ctx)
 		changes.Base, changes.Origin = start.Base, start.Origin
+		changes.Changelog, w.logged = w.logged, nil
 		if w.err = errors.Join(w.err, w.sink.release()); w.err != nil {
 			return commit.Changes{}, w.err
 		}

@@ -33,6 +33,7 @@ type Options struct {
 	LegacyPartitionNames      bool
 	DenseStats                bool
 	SnapshotOrdering          bool
+	Lookup                    bool // a file leaves level 0 only by a lift, which looks up its keys in the higher levels
 	HidesLevelZero            bool // its rows are invisible until a compaction has looked up their keys
 	RowTracking               bool
 	DataEvolution             bool
@@ -50,6 +51,7 @@ type Options struct {
 	TopLevel             int32
 	Compaction           Compaction
 	Dynamic              Dynamic
+	Changelog            Changelog
 
 	ManifestCodec         string
 	ManifestTargetSize    int64
@@ -144,6 +146,7 @@ func parse(stored map[string]string, keyed bool) (*Options, error) {
 		TopLevel:             int32(get(r, intFrom(2), min(trigger, math.MaxInt32-1)+1, "num-levels") - 1),
 		Compaction:           parseCompaction(r, trigger),
 		Dynamic:              parseDynamic(r),
+		Changelog:            parseChangelog(r, keyed),
 
 		ManifestCodec:         get(r, parseWord, "zstd", "manifest.compression"),
 		ManifestTargetSize:    get(r, parseSize, 8*mib, "manifest.target-file-size"),
@@ -161,6 +164,8 @@ func parse(stored map[string]string, keyed bool) (*Options, error) {
 	}
 	mergeOnRead := get(r, parseFlag, false, "deletion-vectors.merge-on-read")
 	o.HidesLevelZero = keyed && (o.DeletionVectors && !mergeOnRead || o.MergeEngine == "first-row")
+	forced := get(r, parseFlag, false, "force-lookup")
+	o.Lookup = keyed && (o.DeletionVectors || o.MergeEngine == "first-row" || o.Changelog.Lookup || forced)
 	o.readStatsOverrides(r)
 	return o, r.err
 }
