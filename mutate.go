@@ -34,7 +34,8 @@ func (t *Table) Delete(ctx context.Context, where Filter) (Mutation, error) {
 // Update gives columns new values in the rows for which the filter is true, in one commit. The values
 // are of the kinds that a [Filter] takes, and nil is NULL.
 //
-// Setting a key column is [ErrUnsupported], as is a partition column of a table with lineage.
+// The rows get exactly these values, whatever the table's merge engine. Setting a key column is
+// [ErrUnsupported], as is a partition column of a table with lineage, or a rowkind.field.
 func (t *Table) Update(ctx context.Context, set map[string]any, where Filter) (Mutation, error) {
 	if where.err != nil {
 		return Mutation{}, where.err

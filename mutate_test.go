@@ -113,7 +113,6 @@ func TestWhatCannotBeChangedRightlyIsRefused(t *testing.T) {
 	}{
 		{define(columns, "id p", "p", "bucket=1"), "id", `key column "id"`},
 		{define(columns, "id p", "p", "bucket=1"), "p", `key column "p"`},
-		{define(columns, "id", "", "bucket=1 ignore-delete=true"), "", "ignore-delete"},
 		{withLineage(define(columns, "", "p", "")), "p", `partition column "p"`},
 		{define(columns, "", "", "row-tracking.enabled=true"), "a", "without data-evolution.enabled"},
 		{define(columns, "", "", "row-tracking.enabled=true"), "", "without data-evolution.enabled"},
@@ -129,6 +128,6 @@ func TestWhatCannotBeChangedRightlyIsRefused(t *testing.T) {
 		})
 	}
 	f := create(t, define(columns, "id", "", "bucket=1"))
-	f.alter(1, `{"options": {"bucket": "1", "merge-engine": "aggregation"}}`)
+	f.alter(1, `{"options": {"bucket": "1", "merge-engine": "first-row"}}`)
 	f.wantRefusal(tarn.ErrUnsupported, "merge-engine", func() (tarn.Mutation, error) { return f.setWhere("a", 2, "id = 1") })
 }

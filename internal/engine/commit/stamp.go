@@ -34,10 +34,13 @@ func stamp(added []manifest.Entry, snapshotID, nextRowID int64) ([]manifest.Entr
 }
 
 // orderBySnapshot gives files the snapshot's id, which readers then take for their rows' sequence number.
+// Rewritten files store the numbers that their rows had.
 func orderBySnapshot(added []manifest.Entry, snapshotID int64) []manifest.Entry {
 	stamped := slices.Clone(added)
 	for i := range stamped {
-		stamped[i].File.MinSequence, stamped[i].File.MaxSequence = snapshotID, snapshotID
+		if f := &stamped[i].File; f.Source.Value == manifest.SourceAppend {
+			f.MinSequence, f.MaxSequence = snapshotID, snapshotID
+		}
 	}
 	return stamped
 }

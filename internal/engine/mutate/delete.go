@@ -24,11 +24,9 @@ func (t Table) Delete(ctx context.Context, where expr.Expr) (Result, error) {
 			return err
 		}
 		o := r.permit.Options
-		switch keyed := r.permit.Schema.Keyed(); {
-		case keyed && o.IgnoreDelete:
-			return errs.New(errs.Unsupported, "the option ignore-delete is on, so the table would ignore a delete")
-		case keyed:
-			return r.retract(ctx, filter)
+		switch {
+		case r.permit.Schema.Keyed():
+			return r.deleteKeyed(ctx, filter)
 		case o.DataEvolution && !o.DeletionVectors:
 			return errs.New(errs.Unsupported, "deleting rows under data-evolution.enabled without deletion-vectors.enabled is not supported")
 		}

@@ -3,8 +3,10 @@ package mutate
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 
+	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/engine/plan"
@@ -18,17 +20,51 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-// supersede writes a newer version of each row that passes the filter.
-func (r *run) supersede(ctx context.Context, a assignments, filter *expr.Predicate) (err error) {
-	r.Updated, err = r.writeVersions(ctx, a, filter, merge.UpdateAfter)
+// updateKeyed writes a newer version of each row that passes the filter, if that would simply win.
+func (r *run) updateKeyed(ctx context.Context, a assignments, filter *expr.Predicate) error {
+	rules, err := r.permit.Schema.MergeRules()
+	if err != nil {
+		return err
+	}
+	if a.winUnder(rules) {
+		r.Updated, err = r.writeVersions(ctx, a, filter, merge.UpdateAfter)
+	} else {
+		r.Updated, err = r.replace(ctx, filter, a.batchRows(), a.set)
+	}
 	return err
 }
 
-// retract writes a deletion for each row that passes the filter, with NULL wherever that may be.
-func (r *run) retract(ctx context.Context, filter *expr.Predicate) (err error) {
+// winUnder reports whether a row's merged values with these among them, written as its newest
+// version, merge to just those values. Versions whose sequence fields tie go by their age.
+func (a assignments) winUnder(rules *meta.MergeRules) bool {
+	switch rules.Engine {
+	case meta.Deduplicate:
+		return len(a.others(rules.Order)) == len(rules.Order)
+	case meta.PartialUpdate:
+		isNull := func(c *column.Constant) bool { return c.Value.IsNull() }
+		return len(rules.Order)+len(rules.Groups) == 0 && !slices.ContainsFunc(a.values, isNull)
+	}
+	return false
+}
+
+// deleteKeyed writes a deletion for each row that passes the filter, if that would simply win. A
+// deletion has the row's sequence fields, and NULL wherever else that may be.
+func (r *run) deleteKeyed(ctx context.Context, filter *expr.Predicate) error {
+	schema, o := r.permit.Schema, r.permit.Options
+	rules, err := schema.MergeRules()
+	if err != nil {
+		return err
+	}
+	kept := slices.Concat(schema.PrimaryKeys, types.Names(rules.Order))
+	if rules.Engine != meta.Deduplicate || o.IgnoreDelete || slices.Contains(kept, o.RowKindField) {
+		r.Deleted, err = r.replace(ctx, filter, math.MaxInt32, drop)
+		return err
+	}
 	var blank assignments
-	for _, f := range r.permit.Schema.Fields {
-		if !f.Type.NotNull && !slices.Contains(r.permit.Schema.PrimaryKeys, f.Name) {
+	for _, f := range schema.Fields {
+		if f.Name == o.RowKindField {
+			blank.add(f, types.BytesValue([]byte("-D")))
+		} else if !f.Type.NotNull && !slices.Contains(kept, f.Name) {
 			blank.add(f, types.Value{})
 		}
 	}
@@ -43,17 +79,16 @@ func (r *run) writeVersions(ctx context.Context, a assignments, filter *expr.Pre
 	if err != nil || count == 0 {
 		return 0, err
 	}
-	return count, r.guardKeys(ctx)
+	return count, r.guardKeys(ctx, r.changes.Added)
 }
 
-// guardKeys has the commit check that the files which may hold one of the written keys are those
+// guardKeys has the commit check that the files which may hold a key of the changed ones are those
 // that were read. One that has come may hold a newer version, and one that has gone may have taken
 // the row along.
-func (r *run) guardKeys(ctx context.Context) error {
+func (r *run) guardKeys(ctx context.Context, changed []manifest.Entry) error {
 	written := keyRanges{key: r.permit.Schema.KeyFields(), ranges: map[commit.Bucket][]binrow.Range{}}
-	for i := range r.changes.Added {
-		e := &r.changes.Added[i]
-		bucket, keys, err := written.of(e)
+	for i := range changed {
+		bucket, keys, err := written.of(&changed[i])
 		if err != nil {
 			return err
 		}

@@ -117,8 +117,11 @@ func refuse(v *gate.View) error {
 	switch o := v.Options; {
 	case o.RowTracking && !o.DataEvolution:
 		return errs.New(errs.Unsupported, "changing rows under row-tracking.enabled without data-evolution.enabled is not supported")
-	case v.Schema.Keyed() && o.MergeEngine != "deduplicate":
+	// A read of either passes over the newest files, and so would a change.
+	case v.Schema.Keyed() && o.MergeEngine == meta.FirstRow:
 		return errs.New(errs.Unsupported, "changing rows by a filter under merge-engine=%s is not supported", o.MergeEngine)
+	case v.Schema.Keyed() && o.DeletionVectors:
+		return errs.New(errs.Unsupported, "changing rows by a filter under deletion-vectors.enabled is not supported in a table with a key")
 	}
 	return nil
 }

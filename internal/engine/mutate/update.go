@@ -31,7 +31,7 @@ func (t Table) Update(ctx context.Context, set map[string]any, where expr.Expr) 
 			return err
 		}
 		if r.permit.Schema.Keyed() {
-			return r.supersede(ctx, a, filter)
+			return r.updateKeyed(ctx, a, filter)
 		}
 		var stacks []*stack
 		if stacks, r.Updated, err = r.find(ctx, filter); err != nil || r.Updated == 0 {
@@ -87,6 +87,8 @@ func (r *run) assignments(set map[string]any) (a assignments, err error) {
 			continue
 		case slices.Contains(schema.PrimaryKeys, f.Name):
 			return a, errs.New(errs.Unsupported, "updating the key column %q is not supported: delete the rows, and load them with their new keys", f.Name)
+		case f.Name == r.permit.Options.RowKindField:
+			return a, errs.New(errs.Unsupported, "updating the column %q is not supported: it is the table's rowkind.field", f.Name)
 		case r.permit.Options.DataEvolution && slices.Contains(schema.PartitionKeys, f.Name):
 			return a, errs.New(errs.Unsupported, "updating the partition column %q is not supported with lineage: a row id belongs to one partition", f.Name)
 		}
@@ -140,18 +142,24 @@ func (a assignments) others(all []types.Field) []types.Field {
 
 // fill makes rows of all the fields from rows of the others.
 func (a assignments) fill(all []types.Field, others iter.Seq2[column.Batch, error]) iter.Seq2[column.Batch, error] {
+	return mapped(inPieces(others, a.batchRows()), func(b column.Batch) column.Batch {
+		for i, f := range a.fields {
+			b.Columns = slices.Insert(slices.Clip(b.Columns), types.IndexOfID(all, f.ID), a.values[i].Array(b.Rows))
+		}
+		return b
+	})
+}
+
+// inPieces cuts batches down to a number of rows.
+func inPieces(batches iter.Seq2[column.Batch, error], rows int) iter.Seq2[column.Batch, error] {
 	return func(yield func(column.Batch, error) bool) {
-		for b, err := range others {
+		for b, err := range batches {
 			if err != nil {
 				yield(b, err)
 				return
 			}
-			for from := 0; from < b.Rows; from += a.batchRows() {
-				piece := b.Slice(from, min(from+a.batchRows(), b.Rows))
-				for i, f := range a.fields {
-					piece.Columns = slices.Insert(piece.Columns, types.IndexOfID(all, f.ID), a.values[i].Array(piece.Rows))
-				}
-				if !yield(piece, nil) {
+			for from := 0; from < b.Rows; from += rows {
+				if !yield(b.Slice(from, min(from+rows, b.Rows)), nil) {
 					return
 				}
 			}

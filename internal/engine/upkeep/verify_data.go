@@ -31,6 +31,8 @@ type dataCheck struct {
 	claims   []claim
 	keys     binrow.Range
 	bucketer *binrow.Bucketer // nil without fixed buckets
+	// The commit gave the file its sequence number, and readers ignore those that it stores.
+	stamped bool
 
 	rows, retractions int64
 	lastKey           []types.Value
@@ -60,7 +62,7 @@ func checkData(ctx context.Context, v *gate.View, path string, e *manifest.Entry
 		}
 		return errs.New(errs.Corrupt, "%s: %w", path, err)
 	}
-	c := &dataCheck{Entry: e, schema: schema}
+	c := &dataCheck{Entry: e, schema: schema, stamped: v.Options.SnapshotOrdering && e.File.Source.Value == manifest.SourceAppend}
 	if err := c.prepare(v.Options.BucketFunction, deep); err != nil {
 		return damaged(err)
 	}
@@ -231,7 +233,7 @@ func (c *dataCheck) batch(b column.Batch, nulls []int64) error {
 	}
 	if system := c.columns(b, meta.SequenceField, meta.KindField); system != nil {
 		for _, n := range column.Values[int64](system[0].Data()) {
-			if n < c.File.MinSequence || n > c.File.MaxSequence {
+			if !c.stamped && (n < c.File.MinSequence || n > c.File.MaxSequence) {
 				return fmt.Errorf("it has sequence number %d, and its manifest says %d to %d", n, c.File.MinSequence, c.File.MaxSequence)
 			}
 		}
