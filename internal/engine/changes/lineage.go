@@ -49,6 +49,10 @@ func (f *feed) byRowID(ctx context.Context, states pair[[]plan.Split]) error {
 	if err != nil {
 		return err
 	}
+	patched, stacks := patchedApart(stacks)
+	if err := f.byPatches(ctx, patched); err != nil {
+		return err
+	}
 	suspects, err := f.suspectIDs(ctx, stacks)
 	if err != nil {
 		return err
