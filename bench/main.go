@@ -3,7 +3,8 @@
 //
 //	go run -C bench .
 //
-// With the argument metadata it times plans and commits on large tables, and needs Java too.
+// With the argument metadata it times plans and commits on large tables, and needs Java too. With
+// lineage it times a backfill and the change feed, and needs pylance.
 package main
 
 import (
@@ -36,6 +37,8 @@ func main() {
 		err = workOnMetadata(context.Background(), os.Stdin, os.Stdout)
 	case len(args) > 0 && args[0] == metadataArgument:
 		err = parseMetadataFlags(args[1:]).run()
+	case len(args) > 0 && args[0] == lineageArgument:
+		err = parseLineageFlags(args[1:]).run()
 	default:
 		err = run(parseFlags())
 	}
