@@ -29,7 +29,6 @@ var refusals = map[string]string{
 	"manifest.format":          "orcmanifest.* orc.decimal_timestamp_binary orc.mixed_orc_parquet orc.pk_dv_tag_retained orc.v09_pk_deletion_vectors",
 	"merge-engine":             "pk.aggregation_min pk.first_row pk.partial_update",
 	"scan.fallback-branch":     "*.fallback_*",
-	"values written as":        "evolution.append_cast*",
 }
 
 func refusalOf(table string) string {

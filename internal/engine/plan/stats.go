@@ -8,6 +8,7 @@ import (
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
+	"github.com/tarnlake/tarn/internal/paimon/cast"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -95,7 +96,7 @@ func (s *statsFilter) sourceOf(id int, written *meta.Schema) source {
 		return source{origin: nowhere}
 	case then < 0:
 		return source{origin: addedLater}
-	case !sameColumn(s.schema.Fields[now], written.Fields[then]):
+	case !cast.KeepsValues(written.Fields[then].Type, s.schema.Fields[now].Type):
 		return source{origin: nowhere} // a cast may change order, and may make NULLs
 	}
 	f := written.Fields[then]

@@ -10,6 +10,7 @@ import (
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/cast"
 	"github.com/tarnlake/tarn/internal/paimon/datafile"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
@@ -71,10 +72,16 @@ func (r *stackRun) decode(f *manifest.File, field types.Field) (*fileReader, fun
 }
 
 func (r *stackRun) stored(f *manifest.File, field types.Field, as types.Type) (source, error) {
-	convert, err := evolve(field.Type, as)
+	convert, err := cast.New(field.Type, as)
 	file, decoded := r.decode(f, field)
-	s := source{stats: types.UnknownStats, values: func(s slice) (arrow.Array, error) { return convert.apply(decoded(s)), nil }}
-	if convert == nil && as.Scalar() {
+	s := source{stats: types.UnknownStats, values: func(s slice) (arrow.Array, error) {
+		a, err := convert.Apply(decoded(s))
+		if err != nil {
+			return nil, fmt.Errorf("read %s: column %q: %w", f.Name, field.Name, err)
+		}
+		return a, nil
+	}}
+	if as.Scalar() && cast.KeepsValues(field.Type, as) {
 		s.zones = func(byPage []RowRange) ([]datafile.Page, error) { return file.zones(r.ctx, field, byPage) }
 	}
 	return s, err

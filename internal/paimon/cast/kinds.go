@@ -1,0 +1,114 @@
+package cast
+
+import (
+	"github.com/tarnlake/tarn/internal/paimon/types"
+	"github.com/tarnlake/tarn/internal/text"
+)
+
+// integerDigits is how many digits the longest value of each integer kind has.
+var integerDigits = map[types.Kind]int{types.TinyInt: 3, types.SmallInt: 5, types.Int: 10, types.BigInt: 19}
+
+func isInteger(t types.Type) bool { return integerDigits[t.Kind] > 0 }
+func isFloat(t types.Type) bool   { return t.Kind == types.Float || t.Kind == types.Double }
+func isNumber(t types.Type) bool  { return isInteger(t) || isFloat(t) || t.Kind == types.Decimal }
+func isMoment(t types.Type) bool  { return t.Kind == types.Timestamp || t.Kind == types.TimestampLTZ }
+
+// KeepsValues reports whether the cast leaves every types.Value as it is, so that statistics taken
+// before it still hold. Java does not check lengths when it writes, so any bounded length may cut.
+func KeepsValues(from, to types.Type) bool {
+	switch {
+	case from.Required().Equal(to.Required()):
+		return true
+	case isInteger(from) && isInteger(to), isFloat(from) && isFloat(to):
+		return text.Bits(from.Kind) < text.Bits(to.Kind)
+	case from.IsText() && to.Kind == types.VarChar, from.IsBytes() && to.Kind == types.VarBinary:
+		return to.Length == types.MaxLength
+	case from.Kind != to.Kind || from.Precision > to.Precision:
+		return false
+	}
+	return from.Kind == types.Decimal && from.Scale == to.Scale || isMoment(from) && from.Unit() == to.Unit()
+}
+
+// Widens reports whether everything written as one type is sure to mean the same as the other.
+func Widens(from, to types.Type) bool {
+	switch {
+	case to.NotNull && !from.NotNull:
+		return false
+	case from.Kind == types.Row && to.Kind == types.Row:
+		for _, f := range to.Fields {
+			if at := types.IndexOfID(from.Fields, f.ID); at < 0 && f.Type.NotNull || at >= 0 && !Widens(from.Fields[at].Type, f.Type) {
+				return false
+			}
+		}
+		return true
+	case isList(from) && from.Kind == to.Kind:
+		return (from.Key == nil || from.Key.Equal(*to.Key)) && Widens(*from.Elem, *to.Elem)
+	case isInteger(from) && isFloat(to):
+		return text.Bits(from.Kind) < text.Bits(to.Kind)
+	case isInteger(from) && to.Kind == types.Decimal:
+		return integerDigits[from.Kind] <= to.Precision-to.Scale
+	case from.Kind == types.Decimal && to.Kind == types.Decimal:
+		return from.Scale <= to.Scale && from.Precision-from.Scale <= to.Precision-to.Scale
+	}
+	return KeepsValues(from, to)
+}
+
+func isList(t types.Type) bool { return t.Kind == types.Array || t.Kind == types.Map }
+
+// anyPart reports whether test holds for any of the pairs of types that a cast comes down to.
+func anyPart(from, to types.Type, test func(from, to types.Type) bool) bool {
+	switch {
+	case from.Kind == types.Row && to.Kind == types.Row:
+		for _, f := range to.Fields {
+			if at := types.IndexOfID(from.Fields, f.ID); at >= 0 && anyPart(from.Fields[at].Type, f.Type, test) {
+				return true
+			}
+		}
+		return false
+	case isList(from) && from.Kind == to.Kind:
+		return anyPart(*from.Elem, *to.Elem, test)
+	}
+	return !from.Required().Equal(to.Required()) && test(from, to)
+}
+
+// NeedsZone reports whether Java's result depends on the time zone that it runs in.
+func NeedsZone(from, to types.Type) bool {
+	return anyPart(from, to, func(from, to types.Type) bool {
+		if to.Kind == types.TimestampLTZ {
+			return from.Kind != to.Kind
+		}
+		return hasInstant(from) && !isInteger(to)
+	})
+}
+
+func hasInstant(t types.Type) bool {
+	for _, f := range t.Fields {
+		if hasInstant(f.Type) {
+			return true
+		}
+	}
+	return t.Kind == types.TimestampLTZ || t.Key != nil && hasInstant(*t.Key) || t.Elem != nil && hasInstant(*t.Elem)
+}
+
+// Explicit reports whether the option disable-explicit-type-casting forbids a cast that exists.
+func Explicit(from, to types.Type) bool {
+	return to.NotNull && !from.NotNull || anyPart(from, to, func(from, to types.Type) bool {
+		switch to.Kind {
+		case from.Kind:
+			return false
+		case types.VarChar:
+			return !from.IsText()
+		case types.VarBinary:
+			return !from.IsBytes()
+		case types.Decimal, types.Double:
+			return !isNumber(from)
+		case types.Float:
+			return !isNumber(from) || from.Kind == types.Double
+		case types.Date, types.Time:
+			return from.Kind != types.Timestamp
+		case types.Timestamp, types.TimestampLTZ:
+			return !isMoment(from)
+		}
+		return !isInteger(from) || !KeepsValues(from, to)
+	})
+}
