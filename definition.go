@@ -1,7 +1,6 @@
 package tarn
 
 import (
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -126,11 +125,11 @@ func (d Definition) spec() (catalog.Spec, error) {
 		}
 	}
 	for _, c := range d.Columns {
-		t, err := types.Parse(c.Type)
+		f, err := c.field()
 		if err != nil {
-			return spec, fmt.Errorf("column %q: %w", c.Name, err)
+			return spec, err
 		}
-		spec.Fields = append(spec.Fields, types.Field{Name: c.Name, Type: t, Description: c.Comment})
+		spec.Fields = append(spec.Fields, f)
 	}
 	return spec, nil
 }

@@ -20,7 +20,7 @@ const preparedKind = "prepared commit"
 // on their files outlive the writer, and stay in the store even if nobody commits them.
 func (w *Writer) Prepare(ctx context.Context) (prepared Prepared, err error) {
 	if w.creates.Load() {
-		return nil, invalid("a writer cannot prepare rows for a table that does not exist yet; create it first")
+		return nil, invalid("a writer cannot prepare rows for a table or a column that does not exist yet; create it first")
 	}
 	err = w.do(ctx, func() error {
 		if _, err := w.permit.Recheck(ctx); err != nil {

@@ -39,6 +39,11 @@ type WriteOptions struct {
 	// Overwrite makes the rows replace the partitions that they touch, or all of a table without
 	// partitions. Such a writer commits once.
 	Overwrite bool
+
+	// AddColumns are columns that the table is to have. The first commit adds those that it lacks,
+	// and members that its ROWs lack; until then the table is unchanged. If another writer changes
+	// the schema first, that commit is [ErrConflict].
+	AddColumns []Column
 }
 
 // CommitOptions configure one commit. There are none so far: pass nil.
@@ -53,7 +58,7 @@ type CommitOptions struct{}
 type Writer struct {
 	table   *Table
 	permit  *gate.Permit
-	creates atomic.Bool // the table does not exist yet
+	creates atomic.Bool // the table, or the schema that it writes by, does not exist yet
 
 	mu     sync.Mutex
 	engine *write.Writer // nil once closed
@@ -66,7 +71,11 @@ func (t *Table) NewWriter(ctx context.Context, opts *WriteOptions) (*Writer, err
 	if err != nil {
 		return nil, err
 	}
-	return t.newWriter(permit, orZero(opts), false)
+	grown, err := t.grown(ctx, permit, orZero(opts).AddColumns)
+	if err != nil {
+		return nil, err
+	}
+	return t.newWriter(grown, orZero(opts), grown != permit)
 }
 
 func (t *Table) newWriter(permit *gate.Permit, opts WriteOptions, creates bool) (*Writer, error) {

@@ -10,18 +10,21 @@ import (
 )
 
 // CheckAltered holds a table's next schema to the rules for a new one. Options that it has from the
-// last are not questioned, as another engine may have stored them.
+// last are questioned only if they fitted that, as another engine may have stored them.
 func CheckAltered(last, next *meta.Schema) error {
 	changed := *next
 	changed.Options = maps.Clone(next.Options)
 	maps.DeleteFunc(changed.Options, func(key, value string) bool {
 		stored, ok := last.Options[key]
-		return ok && stored == value
+		return ok && stored == value && (misfit(next, key, value) == "" || misfit(last, key, value) != "")
 	})
 	err := checkKeys(next)
-	added := slices.DeleteFunc(slices.Clone(next.Fields), func(f types.Field) bool { return f.ID <= last.HighestFieldID })
-	if err == nil && len(added) > 0 {
-		err = checkColumns(&meta.Schema{Fields: added})
+	altered := slices.DeleteFunc(slices.Clone(next.Fields), func(f types.Field) bool {
+		at := types.IndexOfID(last.Fields, f.ID)
+		return at >= 0 && last.Fields[at].Name == f.Name && last.Fields[at].Type.Equal(f.Type)
+	})
+	if err == nil && len(altered) > 0 {
+		err = checkColumns(&meta.Schema{Fields: altered})
 	}
 	if err == nil {
 		err = checkBuckets(next)

@@ -53,6 +53,7 @@ agree with it.`,
 	flags := cmd.Flags()
 	given.register(flags)
 	flags.BoolVar(&l.write.Overwrite, "overwrite", false, "replace the partitions that the input touches, or all of an unpartitioned table")
+	flags.BoolVar(&l.addColumns, "add-columns", false, "add the input's new columns to the table, instead of refusing them")
 	l.registerInput(cmd)
 	return cmd
 }
@@ -92,6 +93,8 @@ type loadResult struct {
 	Snapshot snapshotID `json:"snapshot"`
 	Rows     int64      `json:"rows"` // read from the input, before equal keys are merged
 	Created  bool       `json:"created"`
+
+	AddedColumns []string `json:"added_columns,omitempty"`
 }
 
 func (r loadResult) String() string {
@@ -114,6 +117,9 @@ type loader struct {
 	read  intake.Options
 	write tarn.WriteOptions
 
+	addColumns bool
+	known      tarn.Definition // what addColumns found the table to have
+
 	done, total atomic.Int64 // how far the current pass over the input has come
 }
 
@@ -124,8 +130,8 @@ func (l *loader) run(ctx context.Context) (result, error) {
 	}
 	l.watchInput()
 	r, err := l.load(ctx, cat)
-	if errors.Is(err, tarn.ErrExists) && !slices.ContainsFunc(l.paths, readableOnce) {
-		// Another first load made the table meanwhile, so this one goes on top of it.
+	if (errors.Is(err, tarn.ErrExists) || errors.Is(err, tarn.ErrConflict) && l.outrun(ctx, cat)) && !slices.ContainsFunc(l.paths, readableOnce) {
+		// Another load made the table or new columns meanwhile, so this one goes on top of it.
 		return l.load(ctx, cat)
 	}
 	return r, err
@@ -157,7 +163,7 @@ func (l *loader) load(ctx context.Context, cat *tarn.Catalog) (r loadResult, err
 	if r.Created = errors.Is(err, tarn.ErrNotFound); r.Created {
 		w, err = l.newTable(ctx, cat, in)
 	} else if err == nil {
-		w, err = table.NewWriter(ctx, &l.write)
+		w, err = l.writerFor(ctx, table, in)
 	}
 	if err != nil {
 		return r, err
@@ -175,6 +181,10 @@ func (l *loader) load(ctx context.Context, cat *tarn.Catalog) (r loadResult, err
 	l.stderr.say("Committing " + output.Count(r.Rows, "row"))
 	snapshot, err := w.Commit(ctx, nil)
 	l.committed = err == nil
+	if names, sql := l.added(w.Definition()); err == nil && len(names) > 0 {
+		r.AddedColumns = names
+		l.stderr.printf("Added to the schema: %s\n", output.Safe(sql))
+	}
 	r.Table, r.Snapshot = fullName(l.table), snapshotID(snapshot.ID)
 	return r, err
 }

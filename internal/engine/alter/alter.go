@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/tarnlake/tarn/internal/engine/plan"
@@ -23,6 +24,14 @@ type Change func(*draft) error
 type draft struct {
 	meta.Schema
 	hasData bool
+	lossy   []int // the ids of the columns whose values may change
+}
+
+func (d *draft) flag(option string, otherwise bool) bool {
+	if value, ok := d.Options[option]; ok {
+		return strings.EqualFold(value, "true")
+	}
+	return otherwise
 }
 
 func (d *draft) options() options.Edit {
@@ -50,10 +59,10 @@ func Apply(ctx context.Context, p *gate.Permit, changes []Change, check Check) e
 		if next == nil {
 			return err
 		}
-		if err := check(v.Schema, next); err != nil {
+		if err := check(v.Schema, &next.Schema); err != nil {
 			return err
 		}
-		if err := p.Evolve(ctx, next); !errors.Is(err, errs.Exists) {
+		if err := next.store(ctx, p, v); !errors.Is(err, errs.Exists) {
 			return err
 		}
 		if v, err = p.Recheck(ctx); err != nil {
@@ -66,7 +75,7 @@ func Apply(ctx context.Context, p *gate.Permit, changes []Change, check Check) e
 }
 
 // nextSchema returns nil if there is nothing to change.
-func nextSchema(ctx context.Context, v *gate.View, changes []Change) (*meta.Schema, error) {
+func nextSchema(ctx context.Context, v *gate.View, changes []Change) (*draft, error) {
 	latest, err := meta.LatestSnapshot(ctx, v)
 	if err != nil {
 		return nil, err
@@ -91,7 +100,7 @@ func nextSchema(ctx context.Context, v *gate.View, changes []Change) (*meta.Sche
 		}
 	}
 	d.Version, d.ID, d.TimeMillis = meta.Version, d.ID+1, time.Now().UnixMilli()
-	return &d.Schema, nil
+	return d, nil
 }
 
 // refuseStoredDeletions keeps ignore-delete, which readers apply to old files too, from bringing

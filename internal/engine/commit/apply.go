@@ -238,6 +238,9 @@ func (c *committer) check(ctx context.Context, v *gate.View, latest *meta.Snapsh
 			return nil, err
 		}
 	}
+	if err := c.checkTypes(ctx, v); err != nil {
+		return nil, err
+	}
 	if !c.Compact && !c.Restore && len(c.Added) > 0 {
 		if err := c.checkLayout(ctx, v); err != nil {
 			return nil, err

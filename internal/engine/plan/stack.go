@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/cast"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -169,7 +170,7 @@ func (p *planner) mightMatch(ctx context.Context, stack Stack, in *partition) (b
 			found[id] = types.ConstantStats(in.values[i], rows)
 		case !held:
 			found[id] = types.ConstantStats(types.Value{}, rows)
-		case !sameColumn(h.Written[h.Column], p.Schema.Fields[types.IndexOfID(p.Schema.Fields, id)]):
+		case !cast.KeepsValues(h.Written[h.Column].Type, p.Schema.Fields[types.IndexOfID(p.Schema.Fields, id)].Type):
 			found[id] = types.UnknownStats
 		default:
 			if found[id], err = valueStats(stack[h.File], h.Written[h.Column], h.Column, len(h.Written)); err != nil {

@@ -101,6 +101,9 @@ func (r *rollback) prepare(ctx context.Context) error {
 	if err := r.checkFit(r.view); err != nil {
 		return err
 	}
+	if err := r.checkValues(ctx, r.view); err != nil {
+		return err
+	}
 	if err := r.exchangeVectors(ctx, after); err != nil {
 		return err
 	}
@@ -225,11 +228,14 @@ func (r *rollback) exchangeVectors(ctx context.Context, after []*manifest.Entry)
 	return err
 }
 
-func (r *rollback) check(_ context.Context, v *gate.View, latest *meta.Snapshot) error {
+func (r *rollback) check(ctx context.Context, v *gate.View, latest *meta.Snapshot) error {
 	if !latest.Same(r.now.snapshot) {
 		return errs.New(errs.Conflict, "another commit landed during the rollback: roll back again to undo that one too")
 	}
-	return r.checkFit(v)
+	if err := r.checkFit(v); err != nil || v.Schema.ID == r.view.Schema.ID {
+		return err
+	}
+	return r.checkValues(ctx, v)
 }
 
 // explain tells a file that expiry took from one that is lost.

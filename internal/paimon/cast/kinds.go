@@ -53,6 +53,22 @@ func Widens(from, to types.Type) bool {
 	return KeepsValues(from, to)
 }
 
+// KeepsOrder reports whether values that survive the cast compare as they did.
+func KeepsOrder(from, to types.Type) bool {
+	return isNumber(from) && isNumber(to) || isMoment(from) && isMoment(to) || from.Kind == types.Date && isMoment(to) ||
+		from.IsText() && to.IsText() || from.Kind == to.Kind
+}
+
+// Tightens reports whether some part of a type is NOT NULL anew.
+func Tightens(from, to types.Type) bool {
+	for _, f := range to.Fields {
+		if at := types.IndexOfID(from.Fields, f.ID); at >= 0 && Tightens(from.Fields[at].Type, f.Type) {
+			return true
+		}
+	}
+	return to.NotNull && !from.NotNull || from.Elem != nil && to.Elem != nil && Tightens(*from.Elem, *to.Elem)
+}
+
 func isList(t types.Type) bool { return t.Kind == types.Array || t.Kind == types.Map }
 
 // anyPart reports whether test holds for any of the pairs of types that a cast comes down to.
@@ -92,7 +108,7 @@ func hasInstant(t types.Type) bool {
 
 // Explicit reports whether the option disable-explicit-type-casting forbids a cast that exists.
 func Explicit(from, to types.Type) bool {
-	return to.NotNull && !from.NotNull || anyPart(from, to, func(from, to types.Type) bool {
+	return Tightens(from, to) || anyPart(from, to, func(from, to types.Type) bool {
 		switch to.Kind {
 		case from.Kind:
 			return false

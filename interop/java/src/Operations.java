@@ -41,6 +41,7 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
         return switch (op) {
             case "read" -> read();
             case "plan" -> plan();
+            case "cast" -> Casts.run(args);
             case "list" -> catalog.listTables(name.getDatabaseName());
             default -> throw new IllegalArgumentException("unknown operation " + op);
         };
@@ -153,11 +154,12 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
 
     private static SchemaChange change(JsonNode change) {
         String name = change.get("name").asText();
+        String[] path = name.split("\\.");
         return switch (change.get("op").asText()) {
-            case "add-column" -> SchemaChange.addColumn(name, type(change));
-            case "drop-column" -> SchemaChange.dropColumn(name);
-            case "rename-column" -> SchemaChange.renameColumn(name, change.get("to").asText());
-            case "set-type" -> SchemaChange.updateColumnType(name, type(change));
+            case "add-column" -> SchemaChange.addColumn(path, type(change), null, null);
+            case "drop-column" -> SchemaChange.dropColumn(path);
+            case "rename-column" -> SchemaChange.renameColumn(path, change.get("to").asText());
+            case "set-type" -> SchemaChange.updateColumnType(path, type(change), false);
             case "set" -> SchemaChange.setOption(name, change.get("to").asText());
             default -> throw new IllegalArgumentException("unknown change " + change);
         };
