@@ -19,7 +19,8 @@ type feedTable struct {
 	fixture
 	rng             *rand.Rand
 	keyed, lineage  bool
-	ids             int // the rows' ids are below it
+	folds           bool // a merge engine or a sequence field decides what a write leaves
+	ids             int  // the rows' ids are below it
 	columns, script []string
 	latest          int64
 	rescaled        int64 // no rollback goes further
@@ -34,6 +35,13 @@ var feedKinds = map[string]func() tarn.Definition{
 	"vectors":      func() tarn.Definition { return define(feedColumns, "", "p", "deletion-vectors.enabled=true") },
 	"lineage":      func() tarn.Definition { return withLineage(define(feedColumns, "", "", "")) },
 	"lineage by p": func() tarn.Definition { return withLineage(define(feedColumns, "", "p", "")) },
+	"sequence":     func() tarn.Definition { return define(feedColumns, "id", "", "bucket=1 sequence.field=b") },
+	"sum": func() tarn.Definition {
+		return define(feedColumns, "id", "", "bucket=1 merge-engine=aggregation fields.b.aggregate-function=sum")
+	},
+	"partial update": func() tarn.Definition {
+		return define(feedColumns, "id", "", "bucket=1 merge-engine=partial-update partial-update.remove-record-on-delete=true")
+	},
 }
 
 const feedColumns = "id INT, p INT, a STRING, b INT"
@@ -52,6 +60,7 @@ func TestTheFeedIsTheDifferenceOfTwoStates(t *testing.T) {
 					fixture: createIn(t, store.Memory(), opts, def), rng: rand.New(rand.NewPCG(seed, uint64(len(name)))),
 					keyed: len(def.Key) > 0, lineage: def.Lineage, rescaled: 1, columns: strings.Fields("id p a b"),
 				}
+				m.folds = def.Options["merge-engine"]+def.Options["sequence.field"] != ""
 				if m.lineage {
 					m.columns = lineageOf("id p a b").Columns
 				}
@@ -117,6 +126,9 @@ func (m *feedTable) step() {
 	low := m.rng.IntN(m.ids)
 	some := tarn.Where("id BETWEEN ? AND ?", low, low+m.rng.IntN(20))
 	step := []string{"write", "write", "overwrite", "update", "update", "delete", "compact", "compact", "rollback", "special"}[m.rng.IntN(10)]
+	if m.folds && (step == "update" || step == "delete") {
+		step = "write"
+	}
 	m.script = append(m.script, fmt.Sprint(m.latest+1, ":", step))
 	switch {
 	case step == "overwrite":

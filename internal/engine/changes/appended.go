@@ -119,7 +119,7 @@ func (f *feed) cancel(ctx context.Context, splits pair[[]plan.Split], rows pair[
 
 // digest keeps a batch's first column, and replaces the others by digestFields.
 func digest(b column.Batch) column.Batch {
-	encode := rowEncoder(column.Batch{Columns: b.Columns[1:]})
+	encode := column.Batch{Columns: b.Columns[1:]}.Encoder()
 	high, low := make([]uint64, b.Rows), make([]uint64, b.Rows)
 	var text []byte
 	for row := range b.Rows {

@@ -51,7 +51,7 @@ type cursor struct {
 	batch column.Batch // empty at the end
 	row   int
 	keys  *merge.Keys
-	tests []encoder
+	tests []column.Encoder
 	text  []byte
 }
 
@@ -67,7 +67,7 @@ func (c *cursor) fill(how comparison) (err error) {
 	if c.row, c.tests = 0, c.tests[:0]; c.more() {
 		c.keys = merge.KeysOf(how.fields, how.key, c.batch)
 		for _, test := range how.tests {
-			c.tests = append(c.tests, rowEncoder(c.batch.Select(test)))
+			c.tests = append(c.tests, c.batch.Select(test).Encoder())
 		}
 	}
 	return nil
