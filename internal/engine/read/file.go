@@ -3,10 +3,10 @@ package read
 import (
 	"context"
 	"io"
-	"path"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/anyfile"
 	"github.com/tarnlake/tarn/internal/paimon/datafile"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
@@ -18,11 +18,11 @@ type fileReader struct {
 	*manifest.File
 	stored columnSet // as the file has them
 
-	file   *datafile.File
+	file   anyfile.File
 	groups []RowRange // the rows of each row group
 
 	nextGroup int
-	cursor    *datafile.Cursor
+	cursor    anyfile.Cursor
 	pending   column.Batch
 }
 
@@ -30,14 +30,11 @@ func (r *fileReader) open(ctx context.Context, s *splitReader) error {
 	if r.ExternalPath.Valid {
 		return errs.New(errs.Unsupported, "read %s: data files outside the table (data-file.external-paths) are not supported", r.Name)
 	}
-	if format := path.Ext(r.Name); format != ".parquet" {
-		return errs.New(errs.Unsupported, "read %s: the file format %q is not supported, only Parquet", r.Name, format)
-	}
 	name, err := meta.DataPath(s.Schema, s.view.Options, s.split.Partition, s.split.Bucket, r.Name)
 	if err != nil {
 		return err
 	}
-	if r.file, err = datafile.Open(ctx, s.view, name, r.Size); err != nil {
+	if r.file, err = anyfile.Open(ctx, s.view, name, r.Size, r.Rows); err != nil {
 		return err
 	}
 	var rows int64

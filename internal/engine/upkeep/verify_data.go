@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/anyfile"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/datafile"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
@@ -45,14 +45,11 @@ type claim struct {
 }
 
 func checkData(ctx context.Context, v *gate.View, path string, e *manifest.Entry, deep bool) error {
-	if !strings.HasSuffix(path, ".parquet") {
-		return errs.New(errs.Unsupported, "%s: the file format is not supported, only Parquet", path)
-	}
 	schema, err := v.SchemaByID(ctx, e.File.SchemaID)
 	if err != nil {
 		return err
 	}
-	file, err := datafile.Open(ctx, v, path, e.File.Size)
+	file, err := anyfile.Open(ctx, v, path, e.File.Size, e.File.Rows)
 	if err != nil {
 		return err
 	}
@@ -171,7 +168,7 @@ func (c claim) checkNulls(found int64) error {
 	return nil
 }
 
-func (c *dataCheck) footer(file *datafile.File) error {
+func (c *dataCheck) footer(file anyfile.File) error {
 	var rows int64
 	for group := range file.RowGroups() {
 		rows += file.Rows(group)

@@ -58,7 +58,7 @@ type columnReader struct {
 // Paimon schema, except that a ROW may lack members. A top-level field that the file lacks is
 // NULL. The context governs every call of Next.
 func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts ReadOptions) (*Cursor, error) {
-	ranges, rows, err := selection(opts.Rows, f.Rows(group))
+	ranges, rows, err := Selection(opts.Rows, f.Rows(group))
 	if err != nil {
 		return nil, fmt.Errorf("read data file %s: %w", f.name, err)
 	}

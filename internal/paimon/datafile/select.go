@@ -9,8 +9,8 @@ import (
 // RowRange is the rows from From up to, but not including, To.
 type RowRange struct{ From, To int64 }
 
-// selection returns the ranges that ReadOptions.Rows stands for, and how many rows they hold.
-func selection(ranges []RowRange, groupRows int64) (_ []RowRange, rows int64, _ error) {
+// Selection returns the ranges that ReadOptions.Rows stands for, and how many rows they hold.
+func Selection(ranges []RowRange, groupRows int64) (_ []RowRange, rows int64, _ error) {
 	if ranges == nil {
 		return []RowRange{{0, groupRows}}, groupRows, nil
 	}
