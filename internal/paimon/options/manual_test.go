@@ -24,7 +24,7 @@ Give them when a table is made, as ~--option KEY=VALUE~ or in ~Definition.Option
 A key that you give must be on this page, and a misspelt one gets a suggestion. Unknown keys that
 another engine stored are kept. Sizes are written as in Java (~128mb~), as are durations (~30s~, ~7d~).
 
-A data file is read by its extension, whatever ~file.format~ says, and only Parquet is readable.
+A data file is read by its extension, whatever ~file.format~ says, and Parquet and Avro are readable.
 
 Defaults are Java's, with two exceptions. A new keyed table stores ~bucket=4~, doubled until the
 first load's largest partition has at most 1 GiB per bucket. A commit that loses a race retries
