@@ -42,8 +42,8 @@ func (f fixture) latestSnapshotFile() *meta.Snapshot {
 	return new(f.snapshotFile(meta.SnapshotPath(must(f.Scan(f.ctx, nil)).Snapshot().ID)))
 }
 
-// indexFiles returns the files of global and file indexes.
-func (f fixture) indexFiles() (names []string) {
+// foreignIndexes returns the files of global and file indexes.
+func (f fixture) foreignIndexes() (names []string) {
 	for name := range f.stored() {
 		if strings.HasPrefix(name, "index/") || strings.HasSuffix(name, ".index") {
 			names = append(names, name)
@@ -63,7 +63,7 @@ func TestGlobalIndexesAndStatisticsAreCarriedForward(t *testing.T) {
 			describe := func() string {
 				s := f.latestSnapshotFile()
 				indexes := must(manifest.DecodeIndex(f.load(meta.ManifestPath(s.IndexManifest))))
-				return fmt.Sprint(indexes, f.indexFiles(), f.load("statistics/"+s.Statistics))
+				return fmt.Sprint(indexes, f.foreignIndexes(), f.load("statistics/"+s.Statistics))
 			}
 			// A global index finds a row by its id.
 			indexed := where(fmt.Sprint("_row_id < ", *latest.NextRowID))
@@ -88,16 +88,16 @@ func TestGlobalIndexesAndStatisticsAreCarriedForward(t *testing.T) {
 
 func TestFileIndexesLiveAsLongAsTheirFiles(t *testing.T) {
 	f := copyOfPublished(t, "index.bitmap_sidecar")
-	sidecars := f.indexFiles()
+	sidecars := f.foreignIndexes()
 	wantEqual(t, "sidecars", len(sidecars), 1)
 	f.double()
 	f.expire(1)
 	f.clean()
-	wantEqual(t, "sidecars after a commit", fmt.Sprint(f.indexFiles()), fmt.Sprint(sidecars))
+	wantEqual(t, "sidecars after a commit", fmt.Sprint(f.foreignIndexes()), fmt.Sprint(sidecars))
 
 	must(f.Compact(f.ctx, fully))
 	f.expire(1)
-	wantEqual(t, "sidecars after their file was rewritten", len(f.indexFiles()), 0)
+	wantEqual(t, "sidecars after their file was rewritten", len(f.foreignIndexes()), 0)
 	f.wantTidy()
 }
 

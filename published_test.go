@@ -22,13 +22,10 @@ import (
 // refusals lists the published tables that must be refused, under what the error must name. Every
 // other table must be read.
 var refusals = map[string]string{
-	".avro":                    "avro.append_all_types avro.append_maps avro.pk_all_types",
-	".orc":                     "orc.v02_pk_changelog",
-	"blob":                     "dataevolution.*blob*",
-	"deletion-vectors.enabled": "avro.*deletion_vectors pk.*deletion_vectors pk.*dv* pk.scalar_indexes_levels pk.v2_* pk.vector_type",
-	"manifest.format":          "orcmanifest.* orc.decimal_timestamp_binary orc.mixed_orc_parquet orc.pk_dv_tag_retained orc.v09_pk_deletion_vectors",
-	"merge-engine":             "pk.aggregation_min pk.first_row pk.partial_update",
-	"scan.fallback-branch":     "*.fallback_*",
+	".orc":                 "orc.v02_pk_changelog",
+	"blob":                 "dataevolution.*blob*",
+	"manifest.format":      "orcmanifest.* orc.decimal_timestamp_binary orc.mixed_orc_parquet orc.pk_dv_tag_retained orc.v09_pk_deletion_vectors",
+	"scan.fallback-branch": "*.fallback_*",
 }
 
 func refusalOf(table string) string {
