@@ -54,7 +54,7 @@ func (f fixture) foreignIndexes() (names []string) {
 }
 
 func TestGlobalIndexesAndStatisticsAreCarriedForward(t *testing.T) {
-	for _, name := range []string{"index.global_bitmap", "index.global_btree"} {
+	for name, column := range map[string]string{"index.global_bitmap": "f0", "index.global_btree": "col_string"} {
 		t.Run(name, func(t *testing.T) {
 			f := copyOfPublished(t, name)
 			latest := f.latestSnapshotFile()
@@ -74,6 +74,10 @@ func TestGlobalIndexesAndStatisticsAreCarriedForward(t *testing.T) {
 			before, rows := describe(), must(rowsOf(f.ctx, must(f.Scan(f.ctx, indexed))))
 
 			f.double()
+			set := map[string]any{column: "new"}
+			must(f.Update(f.ctx, set, tarn.Where("_row_id >= ?", *latest.NextRowID)))
+			wantError(t, errorOf(f.Update(f.ctx, set, indexed.Filter)), tarn.ErrUnsupported, "global index")
+			wantError(t, f.Alter(f.ctx, tarn.SetType(column, "VARCHAR(100)")), tarn.ErrUnsupported, "global index")
 			files := len(f.liveFiles())
 			must(f.Compact(f.ctx, fully))
 			wantEqual(t, "files were merged", len(f.liveFiles()) < files, true)

@@ -40,6 +40,7 @@ func refusalOf(table string) string {
 type publishedVersion struct {
 	Columns []string
 	Rows    [][]any
+	Count   *int `json:"row_count"` // instead of Rows, where they are many
 }
 
 func TestTablesOfOtherWritersAreReadOrRefusedByName(t *testing.T) {
@@ -87,6 +88,10 @@ func checkPublished(t *testing.T, table *tarn.Table, snapshot int64, version pub
 	scan, err := table.Scan(t.Context(), opts)
 	if err != nil {
 		t.Fatal(err)
+	}
+	if version.Count != nil && version.Rows == nil {
+		wantEqual(t, "rows", len(must(rowsOf(t.Context(), scan))), *version.Count)
+		return
 	}
 	columns := typesOf(scan.Columns())
 	cells := make([][]string, len(version.Rows))

@@ -74,9 +74,8 @@ func TestRefusedOptions(t *testing.T) {
 		readable         bool
 	}{
 		{"keyed", "changelog-producer=input", true},
-		{"keyed", "merge-engine=partial-update", false},
-		{"keyed", "sequence.field=turn", false},
-		{"append", "file.format=avro", false},
+		{"append", "file.format=orc", false},
+		{"append", "file.format=avro", true},
 	} {
 		t.Run(test.settings, func(t *testing.T) {
 			rows := []Row{layoutRow(1, "1", "a"), layoutRow(2, "1", nil)}

@@ -99,6 +99,9 @@ func nextSchema(ctx context.Context, v *gate.View, changes []Change) (*draft, er
 			return nil, err
 		}
 	}
+	if err := refuseRetypingIndexed(ctx, v, latest, d.Fields); err != nil {
+		return nil, err
+	}
 	d.Version, d.ID, d.TimeMillis = meta.Version, d.ID+1, time.Now().UnixMilli()
 	return d, nil
 }

@@ -2,6 +2,7 @@ import java.util.*;
 import java.util.function.Function;
 import org.apache.paimon.catalog.*;
 import org.apache.paimon.data.*;
+import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.manifest.BucketEntry;
 import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.predicate.*;
@@ -67,7 +68,9 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
         if (args.path("overwrite").asBoolean()) {
             builder.withOverwrite();
         }
-        try (BatchTableWrite write = builder.newWrite(); BatchTableCommit commit = builder.newCommit()) {
+        try (IOManager io = IOManager.create(System.getProperty("java.io.tmpdir"));
+                BatchTableWrite write = builder.newWrite(); BatchTableCommit commit = builder.newCommit()) {
+            write.withIOManager(io);
             JsonNode rows = args.path("rows");
             List<InternalRow> decoded = new ArrayList<>();
             for (int i = 0; i < rows.size(); i++) {
@@ -83,7 +86,9 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
     private void compact() throws Exception {
         FileStoreTable table = table().copy(Map.of("write-only", "false"));
         BatchWriteBuilder builder = table.newBatchWriteBuilder();
-        try (BatchTableWrite write = builder.newWrite(); BatchTableCommit commit = builder.newCommit()) {
+        try (IOManager io = IOManager.create(System.getProperty("java.io.tmpdir"));
+                BatchTableWrite write = builder.newWrite(); BatchTableCommit commit = builder.newCommit()) {
+            write.withIOManager(io);
             for (BucketEntry bucket : table.newSnapshotReader().bucketEntries()) {
                 write.compact(bucket.partition(), bucket.bucket(), args.path("full").asBoolean());
             }
