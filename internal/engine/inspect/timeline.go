@@ -7,9 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
+
+// parallelReads is how many snapshots are read at once. Each is a round trip to an object store.
+const parallelReads = 32
 
 // TimeRange chooses snapshots by their time. Both ends are inclusive, and a zero one is open.
 type TimeRange struct {
@@ -46,16 +51,30 @@ func (at State) timeline(ctx context.Context, r TimeRange) ([]*meta.Snapshot, er
 
 // keptSnapshots returns the state's snapshot and those before it that have not expired, oldest first.
 func (at State) keptSnapshots(ctx context.Context) ([]*meta.Snapshot, error) {
-	var kept []*meta.Snapshot
-	for s := at.Snapshot; s != nil; {
-		kept = append(kept, s)
-		var err error
-		if s, err = at.previous(ctx, s.ID); err != nil {
+	if at.Snapshot == nil {
+		return nil, nil
+	}
+	kept := []*meta.Snapshot{at.Snapshot}
+	for {
+		last := kept[len(kept)-1].ID
+		window := make([]*meta.Snapshot, min(len(kept), parallelReads))
+		group, ctx := errgroup.WithContext(ctx)
+		for i := range window {
+			group.Go(func() (err error) {
+				window[i], err = at.previous(ctx, last-int64(i))
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
 			return nil, err
 		}
+		if end := slices.Index(window, nil); end >= 0 {
+			kept = append(kept, window[:end]...)
+			slices.Reverse(kept)
+			return kept, nil
+		}
+		kept = append(kept, window...)
 	}
-	slices.Reverse(kept)
-	return kept, nil
 }
 
 // previous returns the snapshot before id, or nil if there was none or it has expired. Expiry takes
