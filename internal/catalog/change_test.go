@@ -254,12 +254,14 @@ func TestNamesThatDifferInCase(t *testing.T) {
 }
 
 func TestTheManifestCompactsAndExpiresItself(t *testing.T) {
+	t.Parallel()
 	s := store.Memory()
 	var files [2]int
 	for round := range files {
+		c := open(s)
 		for range 28 {
-			must(open(s).Create(ctx, "t", marked("")))
-			must(open(s).Drop(ctx, "t", false))
+			must(c.Create(ctx, "t", marked("")))
+			must(c.Drop(ctx, "t", false))
 		}
 		files[round] = len(filesOf(s, "."))
 	}

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"testing"
@@ -27,6 +28,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // the heap is so small that the collector would run all the time
 	if len(os.Args) == 4 && os.Args[1] == racerArgument {
 		check(json.NewEncoder(os.Stdout).Encode(race(os.Args[2], must(strconv.Atoi(os.Args[3])))))
 		return
@@ -119,6 +121,7 @@ func serially(names map[string]string, k call) (answer string) {
 }
 
 func TestSixteenProcessesLeaveACatalogThatASerialOrderExplains(t *testing.T) {
+	t.Parallel()
 	dir, histories := t.TempDir(), make([][]call, racers+1)
 	var group errgroup.Group
 	for id := range racers {

@@ -4,20 +4,31 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/storetest"
 	"github.com/tarnlake/tarn/store"
 )
 
 // populate records tables that were made at random times within a year.
-func populate(s store.Store, tables int) {
-	random := rand.New(rand.NewPCG(1, 1))
+func populate(s store.Store, tables int) *Catalog {
+	random, schema := rand.New(rand.NewPCG(1, 1)), must(marked("").schema(time.UnixMilli(1)))
+	const born = `"timeMillis" : `
+	model := string(must(schema.Encode()))
 	for i := range tables {
-		byJava(s, fmt.Sprintf("db.db/table_%05d", i), "", 1_750_000_000_000+random.Int64N(30_000_000_000))
+		text := strings.Replace(model, born+"1", fmt.Sprint(born, 1_750_000_000_000+random.Int64N(30_000_000_000)), 1)
+		if text == model {
+			panic("the schema has no time: " + model)
+		}
+		check(s.Put(ctx, fmt.Sprintf("db.db/table_%05d/%s", i, meta.SchemaPath(0)), []byte(text)))
 	}
-	must(open(s).Migrate(ctx))
+	c := open(s)
+	must(c.Migrate(ctx))
+	return c
 }
 
 type metered struct {
@@ -39,7 +50,7 @@ func (m metered) ReadAt(ctx context.Context, name string, p []byte, offset int64
 // costOfOpening is the worst for a new process over ten tables, and over a cycle of compaction.
 func costOfOpening(t *testing.T, tables int) (mostCalls, mostBytes int64) {
 	s := store.Memory()
-	populate(s, tables)
+	changer := populate(s, tables)
 	for change := range 2 * compactEvery {
 		for i := range 10 {
 			var calls, bytes atomic.Int64
@@ -55,13 +66,14 @@ func costOfOpening(t *testing.T, tables int) (mostCalls, mostBytes int64) {
 			must(must(c.Table(ctx, fmt.Sprintf("db.table_%05d", i*tables/10))).View(ctx))
 			mostCalls, mostBytes = max(mostCalls, calls.Load()), max(mostBytes, bytes.Load())
 		}
-		check(open(s).AlterNamespace(ctx, "db", map[string]string{"n": fmt.Sprint(change)}, nil))
+		check(changer.AlterNamespace(ctx, "db", map[string]string{"n": fmt.Sprint(change)}, nil))
 	}
 	t.Logf("among %d tables: %d calls, %d bytes", tables, mostCalls, mostBytes)
 	return mostCalls, mostBytes
 }
 
 func TestOpeningATableAmongTenThousandCostsAtMostTwiceAsMuch(t *testing.T) {
+	t.Parallel()
 	fewCalls, fewBytes := costOfOpening(t, 10)
 	manyCalls, manyBytes := costOfOpening(t, 10_000)
 	if manyCalls > 2*fewCalls || manyBytes > 2*fewBytes {

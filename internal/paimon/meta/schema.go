@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/errs"
@@ -120,7 +121,7 @@ func (s *Schema) Encode() ([]byte, error) {
 
 // Same reports whether s and other are one file. Ids do not tell: a table can be dropped and made again.
 func (s *Schema) Same(other *Schema) bool {
-	if s == other {
+	if reflect.DeepEqual(s, other) {
 		return true
 	}
 	a, errA := s.Encode()
