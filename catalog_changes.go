@@ -77,7 +77,7 @@ type Flags struct {
 }
 
 // Flags returns the catalog's feature flags. Like every call, it fails with [ErrIncompatible] on a
-// reader flag that this build does not know.
+// reader flag that this build does not know, but it returns the flags with that error.
 func (c *Catalog) Flags(ctx context.Context) (Flags, error) {
 	set, known, err := c.names.Flags(ctx)
 	return Flags{set.Reader, set.Writer, known.Reader, known.Writer}, err

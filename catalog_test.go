@@ -1,6 +1,7 @@
 package tarn_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -48,4 +49,36 @@ func TestDropDeletesNothingOutsideItsTable(t *testing.T) {
 	wantFiles(t, outside, []string{"precious"})
 	wantFiles(t, filepath.Join(dir, "db.db"), []string{"t2/schema/schema-0"})
 	wantEqual(t, "directories", len(must(os.ReadDir(filepath.Join(dir, "db.db")))), 1)
+}
+
+func TestNothingChangesBehindASymbolicLink(t *testing.T) {
+	outside := t.TempDir()
+	createIn(t, store.Disk(outside), nil, flaggedTable).commit("1, 1")
+	before := contentsOf(outside)
+
+	dir := filepath.Join(t.TempDir(), "link") // the warehouse itself may be one
+	check(os.Symlink(t.TempDir(), dir))
+	f := createIn(t, store.Disk(dir), nil, flaggedTable)
+	for link, target := range map[string]string{
+		"far.db": "db.db", "elsewhere": "db.db", "db.db/linked": "db.db/t", "db.db/t/bucket-0": "db.db/t/bucket-0",
+	} {
+		check(os.Symlink(filepath.Join(outside, target), filepath.Join(dir, link)))
+	}
+	far, linked := must(f.catalog.Table(f.ctx, "far.t")), must(f.catalog.Table(f.ctx, "db.linked"))
+	for _, err := range []error{
+		errorOf(f.catalog.Drop(f.ctx, "far.t", nil)),
+		errorOf(f.catalog.Create(f.ctx, "far.u", flaggedTable)),
+		f.catalog.Register(f.ctx, "db.u", "elsewhere/t"),
+		errorOf(far.NewWriter(f.ctx, nil)),
+		errorOf(linked.Expire(f.ctx, &tarn.ExpireOptions{Keep: 1})),
+		errorOf(f.writer(nil, "2, 2").Commit(f.ctx, nil)),
+		f.store.Delete(f.ctx, "db.db/t/missing", "far.db/t/schema/schema-0"),
+	} {
+		wantError(t, err, tarn.ErrInvalid, "symbolic link")
+	}
+	wantRows(t, must(far.Scan(f.ctx, nil)), "1 1")
+	must(f.catalog.Drop(f.ctx, "db.linked", nil))
+	must(f.catalog.Drop(f.ctx, "db.t", nil))
+	wantEqual(t, "entries left", len(must(os.ReadDir(filepath.Join(dir, "db.db")))), 0)
+	wantEqual(t, "the outside is as it was", maps.Equal(contentsOf(outside), before), true)
 }

@@ -31,6 +31,9 @@ func (s *Scan) Explain(ctx context.Context, opts *ExplainOptions) (Explanation, 
 	if s.wanted == nil {
 		return Explanation{}, invalid("a scan of metadata, of changes or of one split has no plan to explain")
 	}
+	if err := s.recheck(ctx); err != nil {
+		return Explanation{}, s.failed(ctx, err)
+	}
 	o, wanted := orZero(opts), *s.wanted
 	wanted.RealBuckets, wanted.Report = o.RealBuckets, new(plan.Report)
 	if o.Level != nil {

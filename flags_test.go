@@ -7,6 +7,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -43,6 +44,16 @@ type flagged struct {
 	filled, empty, first *tarn.Writer
 	prepared             tarn.Prepared
 	split                tarn.Split
+	scan                 *tarn.Scan
+}
+
+func firstError[T any](seq iter.Seq2[T, error]) error {
+	for _, err := range seq {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 var flaggedTable = define("id INT, v INT", "id", "", "bucket=1")
@@ -81,6 +92,12 @@ var guarded = map[string]struct {
 	"Table.Changes":    {readsTable, func(f flagged) error { return errorOf(f.Changes(f.ctx, nil)) }},
 	"Table.Verify":     {readsTable, func(f flagged) error { return errorOf(f.Verify(f.ctx, nil)) }},
 
+	"Scan.Batches":     {readsTable, func(f flagged) error { return firstError(f.scan.Batches(f.ctx)) }},
+	"Scan.Splits":      {readsTable, func(f flagged) error { return firstError(f.scan.Splits(f.ctx)) }},
+	"Scan.Count":       {readsTable, func(f flagged) error { return errorOf(f.scan.Count(f.ctx)) }},
+	"Scan.Explain":     {readsTable, func(f flagged) error { return errorOf(f.scan.Explain(f.ctx, nil)) }},
+	"Scan.ExportLance": {readsTable, func(f flagged) error { return errorOf(f.scan.ExportLance(f.ctx, store.Memory(), "t")) }},
+
 	"Table.NewWriter":          {writesTable, func(f flagged) error { return errorOf(f.NewWriter(f.ctx, nil)) }},
 	"Table.Commit":             {writesTable, func(f flagged) error { return errorOf(f.Commit(f.ctx, []tarn.Prepared{f.prepared}, nil)) }},
 	"Table.Commit of nothing":  {writesTable, func(f flagged) error { return errorOf(f.Commit(f.ctx, nil, nil)) }},
@@ -105,9 +122,7 @@ var guarded = map[string]struct {
 var unguarded = strings.Fields(strings.Join([]string{
 	"Table.Name Table.Location Writer.Definition Writer.Schema Scan.Columns Scan.Schema Scan.Snapshot", // these reach no store
 	"ValueError.Error ValueError.Unwrap",
-	"Writer.Write Writer.Close",                        // only add or remove files that nothing refers to
-	"Scan.ExportLance",                                 // reads as Batches does; the flags of its destination are tested in internal/lance
-	"Scan.Batches Scan.Count Scan.Explain Scan.Splits", // read a snapshot that has passed the gate, and cannot change
+	"Writer.Write Writer.Close", // only add or remove files that nothing refers to
 }, " "))
 
 // Reflection finds the methods of a type, but only the source tells which types there are.
@@ -206,6 +221,7 @@ func TestFlagsRefuseTheRightCallsAndLeaveStorageAlone(t *testing.T) {
 					return nil
 				}))
 				h.filled, h.empty = h.writer(nil, "3, 3"), must(h.NewWriter(f.ctx, nil))
+				h.scan = must(h.Scan(f.ctx, nil))
 				h.first = must(h.catalog.CreateOnCommit(f.ctx, "db.first", flaggedTable, nil))
 				check(h.first.Write(f.ctx, batchOf(h.first.Schema(), "1, 1")))
 				key := f.setFlag(s, flag, mask)

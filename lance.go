@@ -23,6 +23,9 @@ func (s *Scan) ExportLance(ctx context.Context, dst store.Store, name string) (r
 	if s.wanted == nil {
 		return 0, invalid("only a scan of a table's rows, from Table.Scan, can be exported")
 	}
+	if err := s.recheck(ctx); err != nil {
+		return 0, s.failed(ctx, err)
+	}
 	request := s.request
 	request.Memory /= 2 // the rest is for the dataset's pages
 	isLineage := func(f types.Field) bool { return types.IndexOfID(meta.LineageFields, f.ID) >= 0 }

@@ -147,7 +147,13 @@ func (s *Scan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] 
 	}
 }
 
+// recheck begins each use of the scan, which may come long after a reader flag was set.
+func (s *Scan) recheck(ctx context.Context) error { return s.table.entry.CheckReadable(ctx, s.view) }
+
 func (s *Scan) batches(ctx context.Context, columns []types.Field) iter.Seq2[column.Batch, error] {
+	if err := s.recheck(ctx); err != nil {
+		return func(yield func(column.Batch, error) bool) { yield(column.Batch{}, err) }
+	}
 	request := s.request
 	request.Columns = columns
 	if s.listing != nil {
@@ -159,7 +165,9 @@ func (s *Scan) batches(ctx context.Context, columns []types.Field) iter.Seq2[col
 // Count returns how many rows Batches would yield, and reads only what it needs to know that.
 func (s *Scan) Count(ctx context.Context) (rows int64, err error) {
 	if s.listing == nil {
-		rows, err = read.Count(ctx, s.view, s.splits(ctx), s.request)
+		if err = s.recheck(ctx); err == nil {
+			rows, err = read.Count(ctx, s.view, s.splits(ctx), s.request)
+		}
 		return rows, s.failed(ctx, err)
 	}
 	for b, err := range s.batches(ctx, nil) {

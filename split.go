@@ -35,6 +35,10 @@ func (s *Scan) Splits(ctx context.Context) iter.Seq2[Split, error] {
 			yield(nil, invalid("a scan of metadata or of changes, or one with a limit, cannot be split"))
 			return
 		}
+		if err := s.recheck(ctx); err != nil {
+			yield(nil, s.failed(ctx, err))
+			return
+		}
 		for files, err := range s.splits(ctx) {
 			var split Split
 			if err == nil {

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/unfinished"
 )
 
@@ -20,6 +21,8 @@ import (
 //
 // A directory outlives its objects. Deleting its name removes it if it is empty, and does nothing
 // otherwise.
+//
+// Reads follow symbolic links. Nothing is written or deleted behind a link inside the directory.
 func Disk(dir string) Store {
 	// A later change of working directory must not move the store.
 	if abs, err := filepath.Abs(dir); err == nil {
@@ -47,6 +50,26 @@ func (d *disk) join(op, name string) (string, error) {
 		return "", &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
 	}
 	return filepath.Join(d.root, local), nil
+}
+
+// CheckOwn refuses a directory of the store that is a symbolic link, or lies behind one.
+func (d *disk) CheckOwn(dir string) error {
+	path, err := d.join("check", dir)
+	if err != nil {
+		return err
+	}
+	return d.checkOwn(path)
+}
+
+func (d *disk) checkOwn(dir string) error {
+	for ; len(dir) > len(d.root); dir = filepath.Dir(dir) {
+		if info, err := os.Lstat(dir); err != nil && !absent(err) {
+			return err
+		} else if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			return errs.New(errs.Invalid, "%s is a symbolic link, and Tarn neither writes nor deletes behind one", dir)
+		}
+	}
+	return nil
 }
 
 // absent reports whether err means that nothing is at a path, counting a path that runs through
@@ -162,10 +185,17 @@ func (d *disk) list(ctx context.Context, dir string, yield func(Info, error) boo
 }
 
 func (d *disk) Delete(ctx context.Context, names ...string) error {
+	var checked string
 	for _, name := range names {
 		path, err := d.locate(ctx, "delete", name)
 		if err != nil {
 			return err
+		}
+		if dir := filepath.Dir(path); dir != checked {
+			if err := d.checkOwn(dir); err != nil {
+				return err
+			}
+			checked = dir
 		}
 		// A directory that is not empty fails with an error that matches fs.ErrExist.
 		if err := os.Remove(path); err != nil && !absent(err) && !errors.Is(err, fs.ErrExist) {

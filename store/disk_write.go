@@ -58,6 +58,9 @@ func (d *disk) start(ctx context.Context, op, name string) (*diskUpload, error) 
 		return nil, err
 	}
 	dir := filepath.Dir(target)
+	if err := d.checkOwn(dir); err != nil {
+		return nil, err
+	}
 	temporary := filepath.Join(dir, temporaryPrefix+rand.Text()+temporarySuffix)
 	for attempt := 1; ; attempt++ {
 		file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)

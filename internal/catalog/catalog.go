@@ -42,12 +42,16 @@ func New(w *gate.Warehouse) *Catalog {
 	return &Catalog{warehouse: w, Logger: slog.New(slog.DiscardHandler)}
 }
 
-// Flags returns the catalog's feature flags, and those that this build knows.
+// Flags returns the catalog's feature flags, and those that this build knows. A refusal for an
+// unknown reader bit comes with the flags.
 func (c *Catalog) Flags(ctx context.Context) (set, known gate.Masks, err error) {
 	flags := c.warehouse.CatalogFlags()
 	v, err := c.current(ctx, options.Read)
-	if err == nil {
-		set, err = flags.Parse(v.properties)
+	if v != nil {
+		var parseErr error
+		if set, parseErr = flags.Parse(v.properties); parseErr != nil {
+			return gate.Masks{}, flags.Known, parseErr
+		}
 	}
 	return set, flags.Known, err
 }

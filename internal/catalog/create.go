@@ -68,7 +68,7 @@ func (tx *txn) stage(ctx context.Context, name string, spec Spec) (*Staged, erro
 	if s.Permit, err = w.Through(s.storedSchema).PermitNew(ctx, s.Location, schema); err != nil {
 		return nil, err
 	}
-	s.Permit.EstablishBy(s.establish)
+	s.Permit.FoundBy(s.establish)
 	return s, nil
 }
 
@@ -109,9 +109,17 @@ func (tx *txn) allot(ctx context.Context, t tableName) (string, error) {
 	return tableName{t.namespace, stem + "_" + strings.ToLower(rand.Text()[:suffixLength])}.location(), nil
 }
 
-// establish commits the table's row, from when on it exists. Until its schema is in a file, it is in
-// the row of its directory.
-func (s *Staged) establish(ctx context.Context) error {
+// establish commits the table's row, from when on it exists. Until its schema and its first
+// snapshot, if it is given one, are in files, they are in the row of its directory.
+func (s *Staged) establish(ctx context.Context, first *meta.Snapshot) error {
+	var begun state
+	if first != nil {
+		snapshot, err := first.Encode()
+		if err != nil {
+			return err
+		}
+		begun.First = string(snapshot)
+	}
 	h := s.catalog.newHold(s.Location)
 	err := s.catalog.change(ctx, func(tx *txn) error {
 		if err := s.checkStillFree(ctx, tx); err != nil {
@@ -120,7 +128,8 @@ func (s *Staged) establish(ctx context.Context) error {
 		tx.lastBirth = max(tx.lastBirth+1, birthAt(time.Now().UnixMilli()))
 		s.birth, s.Permit.Schema.TimeMillis = tx.lastBirth, int64(tx.lastBirth)
 		schema, err := s.Permit.Schema.Encode()
-		tx.bind(s.name, s.Location, h.take(state{Birth: s.birth, Schema: string(schema)}))
+		begun.Birth, begun.Schema = s.birth, string(schema)
+		tx.bind(s.name, s.Location, h.take(begun))
 		return err
 	})
 	if err != nil {
@@ -128,13 +137,15 @@ func (s *Staged) establish(ctx context.Context) error {
 	}
 	ctx, cancel := gate.Outlast(ctx)
 	defer cancel()
-	schema, err := s.Permit.Schema.Encode()
-	if err != nil {
-		return err
-	}
-	// After any other failure the table's next writer stores the schema.
-	if err = h.finish(ctx, string(schema)); errors.Is(err, errs.Exists) {
+	// After any other failure the table's next writer stores them.
+	if err = h.finish(ctx, begun); errors.Is(err, errs.Exists) {
 		return errTaken(s.name) // by an engine that does not ask the catalog
+	}
+	if err != nil && first != nil {
+		if ids, _ := meta.SnapshotIDs(ctx, s.Permit); len(ids) == 0 { // so Java could still commit in its place
+			return errs.New(errs.OutcomeUnknown, "the table and its rows are in the catalog, but their snapshot may not be stored; "+
+				"run 'tarn catalog migrate' before another engine writes to the table: %v", err)
+		}
 	}
 	s.catalog.warn("the table was made, but other engines may not see it before its next write", err)
 	return nil

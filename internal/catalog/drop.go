@@ -38,6 +38,11 @@ func (c *Catalog) Drop(ctx context.Context, name string, dryRun bool) (Dropped, 
 		if err != nil {
 			return err
 		}
+		if !table.declared() { // a table that is itself a link loses just the link
+			if err := c.warehouse.CheckOwn(path.Dir(table.Location)); err != nil {
+				return fmt.Errorf("%w; 'tarn deregister' forgets a table and keeps its files", err)
+			}
+		}
 		if dropped.Location != table.Location {
 			dropped = Dropped{Location: table.Location}
 			if err := dropped.count(ctx, c.warehouse.Sub(table.Location), "."); err != nil {
@@ -56,7 +61,7 @@ func (c *Catalog) Drop(ctx context.Context, name string, dryRun bool) (Dropped, 
 	})
 	const remain = "the table was dropped, but some of its files remain; drop it again to delete them"
 	if err == nil && h.token != "" {
-		c.warn(remain, h.finish(ctx, ""))
+		c.warn(remain, h.finish(ctx, state{}))
 	}
 	if err == nil || errors.Is(err, errs.NotFound) {
 		for _, location := range leftovers {
@@ -102,9 +107,9 @@ func (tx *txn) changeable(ctx context.Context, name string) (*Table, state, erro
 	if table.declared() {
 		return table, s, nil
 	}
-	schema, _, err := tx.schemaOf(ctx, table)
+	found, err := tx.open(ctx, table)
 	if err == nil {
-		err = tx.catalog.warehouse.TableFlags().Check(schema.Options, options.Write)
+		err = tx.catalog.warehouse.TableFlags().Check(found.schema.Options, options.Write)
 	}
 	if err != nil {
 		return nil, state{}, fmt.Errorf("table %s: %w", table.Name, err)

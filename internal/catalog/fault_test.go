@@ -3,6 +3,7 @@ package catalog
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -48,19 +49,17 @@ func TestEveryStoreCallFailsInTurn(t *testing.T) {
 		first  bool // in an empty warehouse
 		change func(*Catalog) error
 		after  string
-		or     []string // may be left by a change that fails
 	}{
-		"first create": {true, func(c *Catalog) error { return errorOf(c.Create(ctx, "db.u", marked("new"))) }, "db db.u=new:0", nil},
-		"load": {false, func(c *Catalog) error { return load(c, "db.u", "new") }, "db db.t=old:1 db.u=new:1 empty",
-			[]string{"db db.t=old:1 db.u=new:0 empty"}},
-		"drop":             {false, func(c *Catalog) error { return errorOf(c.Drop(ctx, "db.t", false)) }, "db empty", nil},
-		"rename":           {false, func(c *Catalog) error { return c.Rename(ctx, "db.t", "empty.u") }, "db empty empty.u=old:1", nil},
-		"declare":          {false, func(c *Catalog) error { return errorOf(c.Declare(ctx, "db.u")) }, "db db.t=old:1 db.u? empty", nil},
-		"register":         {false, func(c *Catalog) error { return c.Register(ctx, "empty.u", "loose") }, stocked + " empty.u=loose:0", nil},
-		"deregister":       {false, func(c *Catalog) error { return errorOf(c.Deregister(ctx, "db.t")) }, "db empty", nil},
-		"create namespace": {false, func(c *Catalog) error { return c.CreateNamespace(ctx, "empty.a", nil) }, stocked + " empty.a", nil},
-		"drop namespace":   {false, func(c *Catalog) error { return c.DropNamespace(ctx, "empty") }, "db db.t=old:1", nil},
-		"alter namespace":  {false, func(c *Catalog) error { return c.AlterNamespace(ctx, "db", map[string]string{"k": "v"}, nil) }, stocked, nil},
+		"first create":     {true, func(c *Catalog) error { return errorOf(c.Create(ctx, "db.u", marked("new"))) }, "db db.u=new:0"},
+		"load":             {false, func(c *Catalog) error { return load(c, "db.u", "new") }, "db db.t=old:1 db.u=new:1 empty"},
+		"drop":             {false, func(c *Catalog) error { return errorOf(c.Drop(ctx, "db.t", false)) }, "db empty"},
+		"rename":           {false, func(c *Catalog) error { return c.Rename(ctx, "db.t", "empty.u") }, "db empty empty.u=old:1"},
+		"declare":          {false, func(c *Catalog) error { return errorOf(c.Declare(ctx, "db.u")) }, "db db.t=old:1 db.u? empty"},
+		"register":         {false, func(c *Catalog) error { return c.Register(ctx, "empty.u", "loose") }, stocked + " empty.u=loose:0"},
+		"deregister":       {false, func(c *Catalog) error { return errorOf(c.Deregister(ctx, "db.t")) }, "db empty"},
+		"create namespace": {false, func(c *Catalog) error { return c.CreateNamespace(ctx, "empty.a", nil) }, stocked + " empty.a"},
+		"drop namespace":   {false, func(c *Catalog) error { return c.DropNamespace(ctx, "empty") }, "db db.t=old:1"},
+		"alter namespace":  {false, func(c *Catalog) error { return c.AlterNamespace(ctx, "db", map[string]string{"k": "v"}, nil) }, stocked},
 	} {
 		start, before := full, stocked
 		if tt.first {
@@ -71,10 +70,11 @@ func TestEveryStoreCallFailsInTurn(t *testing.T) {
 			counts := func(op storetest.Op) bool { return op.Done && writes(op) || !op.Done && crash == nil }
 			t.Run(fmt.Sprint(name, " crash=", crash != nil), func(t *testing.T) {
 				t.Parallel()
+				recovered := map[string]bool{} // most faults leave what the one before did
 				for n := int64(1); ; n++ {
 					s := clone(start)
 					faulty, reached := at(s, n, counts, func() error { return errFault }, crash)
-					err, allowed := tt.change(open(faulty)), append([]string{before}, tt.or...)
+					err, allowed := tt.change(open(faulty)), []string{before}
 					if err == nil {
 						allowed = []string{tt.after}
 					} else if errors.Is(err, errs.OutcomeUnknown) {
@@ -85,13 +85,29 @@ func TestEveryStoreCallFailsInTurn(t *testing.T) {
 					if !slices.Contains(allowed, got) {
 						t.Fatalf("call %d: after %v the catalog is %q, want one of %q", n, err, got, allowed)
 					}
-					if checkRecovery(t, s, c, got); !reached() || t.Failed() {
+					if left := got + shapeOf(s); !recovered[left] {
+						recovered[left] = true
+						checkRecovery(t, s, c, got)
+					}
+					if !reached() || t.Failed() {
 						return
 					}
 				}
 			})
 		}
 	}
+}
+
+var randomName = regexp.MustCompile(`[0-9a-f-]{36}`)
+
+// shapeOf lists the files of a store, without what is random in their names.
+func shapeOf(s store.Store) string {
+	names := filesOf(s, ".")
+	for i, name := range names {
+		names[i] = randomName.ReplaceAllString(name, "")
+	}
+	slices.Sort(names)
+	return strings.Join(names, " ")
 }
 
 // checkRecovery shows that what a fault left can be used at once, and can be finished.
@@ -102,6 +118,10 @@ func checkRecovery(t *testing.T, s store.Store, c *Catalog, found string) {
 		check(insert(must(must(c.Table(ctx, "db.u")).Permit(ctx))))
 		must(s.Get(ctx, "db.db/u/schema/schema-0"))
 		wantCatalog(t, s, strings.Replace(found, "new:0", "new:1", 1))
+	case strings.Contains(found, "db.u=new:1"):
+		check(insert(must(must(c.Table(ctx, "db.u")).Permit(ctx))))
+		must(s.Get(ctx, "db.db/u/snapshot/snapshot-1"))
+		wantCatalog(t, s, strings.Replace(found, "new:1", "new:2", 1))
 	case found == "db empty" && strings.Contains(t.Name(), "drop"):
 		check(load(c, "db.t", "new"))
 		must(c.Migrate(ctx))

@@ -58,12 +58,13 @@ func (c *Catalog) resume(ctx context.Context, location string) error {
 	if err != nil || !d.unfinished() {
 		return err
 	}
-	return h.finish(ctx, d.Schema)
+	return h.finish(ctx, d.state)
 }
 
 var (
 	errUnswept = errors.New("the dropped table's files come first")
 	errMovedOn = errors.New("another engine has made a table in the directory")
+	errBegun   = errors.New("the first snapshot is not awaited any more")
 )
 
 // sweep is how far the holder has come in deleting a dropped table.
@@ -75,11 +76,11 @@ const (
 	swept
 )
 
-// finish stores the first schema if given one, deletes the table if it is dropped, and lets go.
-func (h hold) finish(ctx context.Context, schema string) error {
+// finish stores the first schema and snapshot if s has them, deletes the table if it is dropped, and lets go.
+func (h hold) finish(ctx context.Context, s state) error {
 	var taken error
-	if schema != "" {
-		taken = h.site(h.checkHeld).Found(ctx, []byte(schema))
+	if s.Schema != "" {
+		taken = h.found(ctx, s)
 		if taken != nil && !errors.Is(taken, errs.Exists) {
 			return taken // the file may yet appear, so the hold stays
 		}
@@ -94,6 +95,25 @@ func (h hold) finish(ctx context.Context, schema string) error {
 	ctx, cancel := gate.Outlast(ctx)
 	defer cancel()
 	return errors.Join(taken, err, h.release(ctx, progress))
+}
+
+// found stores the schema first, so that no table of another engine can adopt the snapshot.
+func (h hold) found(ctx context.Context, s state) error {
+	err := h.site(h.checkHeld).Found(ctx, []byte(s.Schema))
+	if err != nil || s.First == "" {
+		return err
+	}
+	awaited := func(ctx context.Context) error {
+		d, err := h.held(ctx)
+		if err == nil && d.First == "" { // another process has stored it, or dropped the table
+			err = errBegun
+		}
+		return err
+	}
+	if err := h.site(awaited).Begin(ctx, []byte(s.First)); !errors.Is(err, errBegun) {
+		return err
+	}
+	return nil
 }
 
 func (h hold) site(check func(context.Context) error) *gate.Site {
@@ -143,7 +163,7 @@ func (h hold) release(ctx context.Context, progress sweep) error {
 		if d.Dropped != "" && progress == notSwept {
 			return errUnswept
 		}
-		d.Holds, d.Schema = d.liveHolds(), ""
+		d.Holds, d.Schema, d.First = d.liveHolds(), "", ""
 		delete(d.Holds, h.token)
 		if progress == swept && len(d.Holds) == 0 {
 			// A creator that woke late may have stored the schema again, and failed to delete it.

@@ -64,6 +64,9 @@ func (c *Catalog) Register(ctx context.Context, name, location string) error {
 		if err := checkLocation(location); err != nil {
 			return err
 		}
+		if err := c.warehouse.CheckOwn(location); err != nil {
+			return err
+		}
 		if err := tx.checkDestination(ctx, t); err != nil {
 			return err
 		}
@@ -101,7 +104,11 @@ func (tx *txn) unnamed(ctx context.Context, location string) (state, error) {
 	} else if alias {
 		return state{}, errs.New(errs.Invalid, "location %q is another spelling of a directory", location)
 	}
-	return state{Birth: found.birth, Holds: d.Holds}, tx.checkApart(ctx, location)
+	s := state{Birth: found.birth, Holds: d.Holds}
+	if d.Birth == found.birth {
+		s.Schema, s.First = d.Schema, d.First
+	}
+	return s, tx.checkApart(ctx, location)
 }
 
 // checkApart refuses a directory inside another table or around one, as dropping either would take both.

@@ -60,6 +60,7 @@ type state struct {
 	Owner   string           `json:"owner,omitempty"`   // the table's name; none hides the directory
 	Dropped string           `json:"dropped,omitempty"` // the name of the table whose files are being deleted
 	Schema  string           `json:"schema,omitempty"`  // a first schema whose file may not be written yet
+	First   string           `json:"first,omitempty"`   // with it, likewise, a first snapshot
 	Holds   map[string]int64 `json:"holds,omitempty"`   // when each process at work there began
 }
 

@@ -2,15 +2,10 @@ package catalog
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/tarnlake/tarn/internal/errs"
-	"github.com/tarnlake/tarn/internal/gate"
-	"github.com/tarnlake/tarn/internal/paimon/meta"
-	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/internal/suggest"
 )
 
@@ -125,80 +120,4 @@ func (tx *txn) hint(ctx context.Context, missing tableName) string {
 		return hint
 	}
 	return strings.Replace(hint, `"`, `"`+missing.namespace+".", 1)
-}
-
-// View opens the table for reading.
-func (t *Table) View(ctx context.Context) (*gate.View, error) {
-	return t.catalog.warehouse.Through(t.Schema).View(ctx, t.Location)
-}
-
-// Permit opens the table for writing. Whenever the permit checks again, it asks the catalog too.
-func (t *Table) Permit(ctx context.Context) (*gate.Permit, error) {
-	return t.catalog.warehouse.Through(t.storedSchema).Permit(ctx, t.Location)
-}
-
-// Schema returns the table's latest schema, provided that the reader flags of the catalog and of the
-// table allow it. A table that has left the catalog is errs.NotFound.
-func (t *Table) Schema(ctx context.Context) (*meta.Schema, error) {
-	schema, _, err := t.currentSchema(ctx)
-	return schema, err
-}
-
-// storedSchema is Schema for a writer, and so completes a table whose creator has stopped halfway.
-func (t *Table) storedSchema(ctx context.Context) (*meta.Schema, error) {
-	schema, stored, err := t.currentSchema(ctx)
-	if err != nil || stored {
-		return schema, err
-	}
-	if err := t.catalog.resume(ctx, t.Location); err != nil {
-		return nil, err
-	}
-	schema, _, err = t.currentSchema(ctx)
-	return schema, err
-}
-
-func (t *Table) currentSchema(ctx context.Context) (schema *meta.Schema, stored bool, err error) {
-	err = t.catalog.read(ctx, func(tx *txn) error {
-		schema, stored, err = tx.schemaOf(ctx, t)
-		// A drop deletes nothing before its commit, and a later table would have another birth.
-		tx.settled = true
-		return err
-	})
-	return schema, stored, err
-}
-
-// schemaOf also reports whether the schema is in its file, rather than only in the catalog.
-func (tx *txn) schemaOf(ctx context.Context, t *Table) (schema *meta.Schema, stored bool, err error) {
-	if err := tx.load(ctx, directoryRow, t.Location); err != nil {
-		return nil, false, err
-	}
-	gone := errs.New(errs.NotFound, "the table does not exist any more: it was dropped or deregistered")
-	d := tx.get(directoryRow, t.Location)
-	if d.exists() && d.Owner == "" && d.Birth == t.birth {
-		return nil, false, gone
-	}
-	schema, err = meta.LatestSchema(ctx, tx.catalog.warehouse.Sub(t.Location))
-	stored = err == nil
-	if errors.Is(err, errs.NotFound) {
-		if d.Schema == "" {
-			return nil, false, gone
-		}
-		schema = new(meta.Schema)
-		if err = json.Unmarshal([]byte(d.Schema), schema); err != nil {
-			err = errs.New(errs.Corrupt, "%s: the schema in row %q: %v", manifestDir, d.id, err)
-		}
-	}
-	if err != nil {
-		return nil, false, err
-	}
-	found := occupant{true, birthAt(schema.TimeMillis)}
-	if schema.ID != 0 {
-		if found, err = tx.catalog.look(ctx, t.Location); err != nil {
-			return nil, false, err
-		}
-	}
-	if !found.is(t.birth) {
-		return nil, false, gone
-	}
-	return schema, stored, tx.catalog.warehouse.TableFlags().Check(schema.Options, options.Read)
 }

@@ -198,6 +198,10 @@ func (l *loader) close(c interface{ Close() error }) {
 
 // newTable returns a writer whose table appears only when it commits.
 func (l *loader) newTable(ctx context.Context, cat *tarn.Catalog, in *intake.Input) (*tarn.Writer, error) {
+	// The catalog's flags refuse even an empty definition, and so before the input is read.
+	if _, err := cat.CreateOnCommit(ctx, l.table, tarn.Definition{}, nil); errors.Is(err, tarn.ErrIncompatible) {
+		return nil, err
+	}
 	def := l.given
 	def.ExpectedBytes = in.Size()
 	if def.Columns == nil {

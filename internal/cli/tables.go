@@ -177,13 +177,30 @@ Any create or drop that was cut short is finished too.`,
 	}, func(ctx context.Context, cat *tarn.Catalog, _ []string) (result, error) {
 		tables, err := cat.Migrate(ctx)
 		return migrateResult{catalogResult{text: "Recorded " + output.Count(int64(tables), "table")}, tables}, err
-	}), a.asking(&cobra.Command{
+	}), a.flagsCommand())
+	return cmd
+}
+
+// flagsCommand shows even a reader flag that it then exits for, as every command does.
+func (a *app) flagsCommand() *cobra.Command {
+	var refusal error
+	cmd := a.asking(&cobra.Command{
 		Use:     "flags",
 		Short:   "Show the feature flags that are set, and those this build knows",
 		Example: "  tarn catalog flags --format jsonl",
 	}, func(ctx context.Context, cat *tarn.Catalog, _ []string) (result, error) {
 		flags, err := cat.Flags(ctx)
+		if flags.Reader&^flags.KnownReader != 0 {
+			refusal, err = err, nil
+		}
 		return flagsResult(flags), err
-	}))
+	})
+	show := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := show(cmd, args); err != nil {
+			return err
+		}
+		return refusal
+	}
 	return cmd
 }

@@ -101,6 +101,15 @@ func checkLocation(location string) error {
 	return nil
 }
 
+// CheckOwn refuses a directory that is a symbolic link, or lies behind one. The store would refuse
+// each write there, but by then the catalog might have changed.
+func (w *Warehouse) CheckOwn(dir string) error {
+	if disk, ok := w.store.(interface{ CheckOwn(dir string) error }); ok {
+		return disk.CheckOwn(dir)
+	}
+	return nil
+}
+
 // SchemaByID returns one of the table's schemas, provided that Tarn can read what was written under it.
 func (v *View) SchemaByID(ctx context.Context, id int64) (*meta.Schema, error) {
 	if id == v.Schema.ID {

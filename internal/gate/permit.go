@@ -26,7 +26,8 @@ type Permit struct {
 	warehouse *Warehouse
 
 	establishing sync.Mutex
-	establish    func(context.Context) error // see EstablishBy
+	establish    func(context.Context) error                 // if Establish does other than store the schema
+	found        func(context.Context, *meta.Snapshot) error // see FoundBy
 
 	mu      sync.Mutex
 	owned   map[string]struct{} // files it created and has not given up
@@ -38,6 +39,9 @@ type Permit struct {
 // errs.Unsupported if Tarn could not write it rightly.
 func (w *Warehouse) Permit(ctx context.Context, location string) (*Permit, error) {
 	view, err := w.open(ctx, location, options.Write)
+	if err == nil {
+		err = w.CheckOwn(location)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +55,9 @@ func (w *Warehouse) PermitNew(ctx context.Context, location string, schema *meta
 		return nil, err
 	}
 	view, err := w.admit(location, schema, options.Write)
+	if err == nil {
+		err = w.CheckOwn(location)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -87,17 +94,33 @@ func (w *Warehouse) existingAncestor(ctx context.Context, location string) (stri
 
 // Establish makes the table of PermitNew appear, unless it has already. Of racing creators one
 // wins, and the others get errs.Exists.
-func (p *Permit) Establish(ctx context.Context) error {
+func (p *Permit) Establish(ctx context.Context) error { return p.EstablishWith(ctx, nil) }
+
+// AwaitsSnapshot reports whether the table is yet to appear, and can do so with its first snapshot.
+func (p *Permit) AwaitsSnapshot() bool {
+	p.establishing.Lock()
+	defer p.establishing.Unlock()
+	return p.pending && p.found != nil
+}
+
+// EstablishWith is Establish for a permit that AwaitsSnapshot. It commits the snapshot too, so the
+// table is never seen without its rows.
+func (p *Permit) EstablishWith(ctx context.Context, first *meta.Snapshot) error {
 	p.establishing.Lock()
 	defer p.establishing.Unlock()
 	if !p.pending { // written only under both locks
 		return nil
 	}
-	establish := p.establish
-	if establish == nil {
-		establish = p.storeSchema
+	var err error
+	switch {
+	case p.found != nil:
+		err = p.found(ctx, first)
+	case p.establish != nil:
+		err = p.establish(ctx)
+	default:
+		err = p.storeSchema(ctx)
 	}
-	if err := establish(ctx); err != nil {
+	if err != nil {
 		return err
 	}
 	p.mu.Lock()
@@ -106,8 +129,10 @@ func (p *Permit) Establish(ctx context.Context) error {
 	return nil
 }
 
-// EstablishBy has Establish call establish, in place of just storing the schema.
-func (p *Permit) EstablishBy(establish func(context.Context) error) { p.establish = establish }
+// FoundBy leaves it to found to make the table appear, with its first snapshot if that is not nil.
+func (p *Permit) FoundBy(found func(ctx context.Context, first *meta.Snapshot) error) {
+	p.found = found
+}
 
 func (p *Permit) storeSchema(ctx context.Context) error {
 	data, err := p.Schema.Encode()

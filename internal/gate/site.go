@@ -3,6 +3,7 @@ package gate
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io/fs"
 	"path"
 	"slices"
@@ -31,18 +32,49 @@ func (w *Warehouse) Site(location string, check func(context.Context) error) *Si
 
 // Found stores a table's first schema, unless it is there. If another is, the error is errs.Exists.
 func (s *Site) Found(ctx context.Context, schema []byte) error {
+	return s.create(ctx, meta.SchemaPath(0), schema)
+}
+
+// Begin is Found for the table's first snapshot.
+func (s *Site) Begin(ctx context.Context, snapshot []byte) error {
+	if err := s.create(ctx, meta.SnapshotPath(1), snapshot); err != nil {
+		return err
+	}
+	p := s.permit()
+	ids, err := meta.SnapshotIDs(ctx, p)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	if ids[len(ids)-1] == 1 {
+		_ = p.Put(ctx, meta.LatestHint, []byte("1")) // a hint is never needed
+		_ = p.Put(ctx, meta.EarliestHint, []byte("1"))
+		return nil
+	}
+	// Expiry removes the oldest first, so a gap means that others stored this one, and expired it.
+	if _, err = p.Stat(ctx, meta.SnapshotPath(2)); errors.Is(err, fs.ErrNotExist) {
+		return p.remove(ctx, []string{meta.SnapshotPath(1)})
+	}
+	return err
+}
+
+func (s *Site) permit() *Permit {
+	view := &View{Reader: s.warehouse.Sub(s.location), Location: s.location}
+	return &Permit{View: view, warehouse: s.warehouse, owned: map[string]struct{}{}, floor: s.location}
+}
+
+func (s *Site) create(ctx context.Context, name string, data []byte) error {
 	if err := s.check(ctx); err != nil {
 		return err
 	}
-	p := &Permit{View: &View{Location: s.location}, warehouse: s.warehouse, owned: map[string]struct{}{}, floor: s.location}
-	err := p.CreateBytes(ctx, meta.SchemaPath(0), schema)
+	p := s.permit()
+	err := p.CreateBytes(ctx, name, data)
 	if err == nil {
 		return nil
 	}
-	switch stored, readErr := s.warehouse.Sub(s.location).Get(ctx, meta.SchemaPath(0)); {
+	switch stored, readErr := p.Get(ctx, name); {
 	case readErr != nil:
 		return err
-	case !bytes.Equal(stored, schema):
+	case !bytes.Equal(stored, data):
 		return errTaken(s.location)
 	}
 	return nil

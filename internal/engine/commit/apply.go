@@ -34,8 +34,10 @@ func Apply(ctx context.Context, p *gate.Permit, changes Changes, o Options) (*me
 	if err != nil {
 		return nil, err
 	}
-	if err := p.Establish(ctx); err != nil {
-		return nil, err
+	if c.founding = len(c.Added) > 0 && p.AwaitsSnapshot(); !c.founding {
+		if err := p.Establish(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if len(c.Added)+len(c.Deleted) == 0 && !c.changesIndexes() && !c.replacesTable(p.View) {
 		c.removeSuperseded(ctx)
@@ -63,6 +65,8 @@ type committer struct {
 	options Options
 	permit  *gate.Permit
 	user    string
+
+	founding bool // the table appears with this commit
 
 	paths      []string         // of Added
 	indexPaths []string         // of AddedIndexes
@@ -166,11 +170,7 @@ func pause(ctx context.Context, d time.Duration) {
 }
 
 func (c *committer) try(ctx context.Context) (*meta.Snapshot, error) {
-	latest, err := meta.LatestSnapshot(ctx, c.permit)
-	if err != nil {
-		return nil, err
-	}
-	v, err := c.permit.Recheck(ctx) // after the snapshot, so that its schema is never the older
+	latest, v, err := c.current(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -207,6 +207,19 @@ func (c *committer) try(ctx context.Context) (*meta.Snapshot, error) {
 		return nil, err
 	}
 	return next, nil
+}
+
+// current returns the table as it is now.
+func (c *committer) current(ctx context.Context) (*meta.Snapshot, *gate.View, error) {
+	if c.founding { // whatever is in its directory is another table's
+		return nil, c.permit.View, nil
+	}
+	latest, err := meta.LatestSnapshot(ctx, c.permit)
+	if err != nil {
+		return nil, nil, err
+	}
+	v, err := c.permit.Recheck(ctx) // after the snapshot, so that its schema is never the older
+	return latest, v, err
 }
 
 // properties returns those of the next snapshot: the caller's, and two that only a commit may set.
@@ -289,6 +302,9 @@ func (c *committer) successor(v *gate.View, latest *meta.Snapshot) *meta.Snapsho
 
 // writeHints and removeSuperseded follow a commit that has landed, so they cannot fail it.
 func (c *committer) writeHints(ctx context.Context, s *meta.Snapshot) {
+	if c.founding { // the catalog has written them
+		return
+	}
 	ctx, cancel := gate.Outlast(ctx)
 	defer cancel()
 	id := fmt.Append(nil, s.ID)

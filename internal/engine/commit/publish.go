@@ -34,6 +34,9 @@ type publication struct {
 // publish makes next the table's latest snapshot. An error other than errs.OutcomeUnknown means
 // that it is not, and never will be, part of the table.
 func (c *committer) publish(ctx context.Context, parent, next *meta.Snapshot) error {
+	if c.founding {
+		return c.permit.EstablishWith(ctx, next)
+	}
 	data, err := next.Encode()
 	if err != nil {
 		return err

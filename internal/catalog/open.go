@@ -1,0 +1,166 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"iter"
+	"path"
+
+	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/options"
+	"github.com/tarnlake/tarn/store"
+)
+
+// opened is a table as the catalog and its directory show it together.
+type opened struct {
+	schema     *meta.Schema // the latest
+	unfinished bool         // its first schema or its first snapshot is only in the catalog
+	first      string       // that snapshot
+}
+
+// View opens the table for reading.
+func (t *Table) View(ctx context.Context) (*gate.View, error) {
+	var found opened
+	v, err := t.catalog.warehouse.Through(func(ctx context.Context) (_ *meta.Schema, err error) {
+		found, err = t.open(ctx)
+		return found.schema, err
+	}).View(ctx, t.Location)
+	if err == nil && found.first != "" {
+		v.Reader = withFirstSnapshot{v.Reader, found.first}
+	}
+	return v, err
+}
+
+// CheckReadable returns errs.Incompatible if a reader flag has been set since the view was made.
+func (t *Table) CheckReadable(ctx context.Context, v *gate.View) error {
+	switch _, err := v.Stat(ctx, meta.SchemaPath(v.Schema.ID+1)); {
+	case errors.Is(err, fs.ErrNotExist): // so the table's own flags are as they were
+		_, err = t.catalog.current(ctx, options.Read)
+		return err
+	case err != nil:
+		return err
+	}
+	_, err := t.open(ctx)
+	return err
+}
+
+// Permit opens the table for writing. Whenever the permit checks again, it asks the catalog too.
+func (t *Table) Permit(ctx context.Context) (*gate.Permit, error) {
+	return t.catalog.warehouse.Through(t.storedSchema).Permit(ctx, t.Location)
+}
+
+// Schema returns the table's latest schema, provided that the reader flags of the catalog and of the
+// table allow it. A table that has left the catalog is errs.NotFound.
+func (t *Table) Schema(ctx context.Context) (*meta.Schema, error) {
+	found, err := t.open(ctx)
+	return found.schema, err
+}
+
+// storedSchema is Schema for a writer, and so completes a table whose creator has stopped halfway.
+func (t *Table) storedSchema(ctx context.Context) (*meta.Schema, error) {
+	found, err := t.open(ctx)
+	if err != nil || !found.unfinished {
+		return found.schema, err
+	}
+	if err := t.catalog.resume(ctx, t.Location); err != nil {
+		return nil, err
+	}
+	return t.Schema(ctx)
+}
+
+func (t *Table) open(ctx context.Context) (found opened, err error) {
+	err = t.catalog.read(ctx, func(tx *txn) error {
+		found, err = tx.open(ctx, t)
+		// A drop deletes nothing before its commit, and a later table would have another birth.
+		tx.settled = true
+		return err
+	})
+	return found, err
+}
+
+func (tx *txn) open(ctx context.Context, t *Table) (opened, error) {
+	if err := tx.load(ctx, directoryRow, t.Location); err != nil {
+		return opened{}, err
+	}
+	gone := errs.New(errs.NotFound, "the table does not exist any more: it was dropped or deregistered")
+	d, files := tx.get(directoryRow, t.Location), tx.catalog.warehouse.Sub(t.Location)
+	if d.exists() && d.Owner == "" && d.Birth == t.birth {
+		return opened{}, gone
+	}
+	schema, err := meta.LatestSchema(ctx, files)
+	unfinished := errors.Is(err, errs.NotFound)
+	if unfinished {
+		if d.Schema == "" {
+			return opened{}, gone
+		}
+		schema = new(meta.Schema)
+		if err = json.Unmarshal([]byte(d.Schema), schema); err != nil {
+			err = errs.New(errs.Corrupt, "%s: the schema in row %q: %v", manifestDir, d.id, err)
+		}
+	}
+	if err != nil {
+		return opened{}, err
+	}
+	there := occupant{true, birthAt(schema.TimeMillis)}
+	if schema.ID != 0 {
+		if there, err = tx.catalog.look(ctx, t.Location); err != nil {
+			return opened{}, err
+		}
+	}
+	if !there.is(t.birth) {
+		return opened{}, gone
+	}
+	found := opened{schema: schema, unfinished: unfinished}
+	if d.First != "" && d.Birth == t.birth {
+		if ids, err := meta.SnapshotIDs(ctx, files); err != nil {
+			return opened{}, err
+		} else if len(ids) == 0 {
+			found.unfinished, found.first = true, d.First
+		}
+	}
+	return found, tx.catalog.warehouse.TableFlags().Check(schema.Options, options.Read)
+}
+
+// withFirstSnapshot shows a reader the snapshot that is only in the catalog, as if it were stored.
+type withFirstSnapshot struct {
+	store.Reader
+	snapshot string
+}
+
+var firstDir, firstName = path.Dir(meta.SnapshotPath(1)), path.Base(meta.SnapshotPath(1))
+
+func (r withFirstSnapshot) info() store.Info {
+	return store.Info{Name: firstName, Size: int64(len(r.snapshot))}
+}
+
+func (r withFirstSnapshot) Get(ctx context.Context, name string) ([]byte, error) {
+	if name == meta.SnapshotPath(1) {
+		return []byte(r.snapshot), nil
+	}
+	return r.Reader.Get(ctx, name)
+}
+
+func (r withFirstSnapshot) Stat(ctx context.Context, name string) (store.Info, error) {
+	if name == meta.SnapshotPath(1) {
+		return r.info(), nil
+	}
+	return r.Reader.Stat(ctx, name)
+}
+
+func (r withFirstSnapshot) List(ctx context.Context, dir string) iter.Seq2[store.Info, error] {
+	if dir != firstDir {
+		return r.Reader.List(ctx, dir)
+	}
+	return func(yield func(store.Info, error) bool) {
+		for info, err := range r.Reader.List(ctx, dir) {
+			if info.Name != firstName && !yield(info, err) || err != nil {
+				return
+			}
+		}
+		yield(r.info(), nil)
+	}
+}
