@@ -28,7 +28,7 @@ func (f fixture) change(options string) error {
 
 func TestAlterOptions(t *testing.T) {
 	f := create(t, define("id INT, v INT", "id", "", "snapshot.num-retained.min=2 sequence.generation.mode=snapshot"))
-	f.wantMetadata("options", "key value", "bucket 4", "snapshot.num-retained.min 2", "write.sequence-number-init-mode snapshot")
+	f.wantMetadata("options", "key value", "bucket 4", "snapshot.num-retained.min 2", "snapshot.time-retained 1 d", "write.sequence-number-init-mode snapshot")
 	f.alter(1, `{"options": {"bucket": "4", "snapshot.num-retained.min": "2", "their.kept": "x", "their.dropped": "y"}}`)
 	check(f.change("bucket-key=id bucket-function.type=mod"))
 	f.commit("1, 1")
@@ -85,7 +85,8 @@ func TestAlterRefuses(t *testing.T) {
 		{empty, "snapshot.num-retained.max=5", tarn.ErrInvalid, "below"},
 		{empty, "sequence.generation.mode=fast", tarn.ErrInvalid, "scan, snapshot"},
 		{empty, "bucket", tarn.ErrUnsupported, "dynamic buckets"},
-		{empty, "merge-engine=aggregation", tarn.ErrUnsupported, "merge-engine"},
+		{empty, "merge-engine=aggregation fields.v.aggregate-function=hll_sketch", tarn.ErrUnsupported, "hll_sketch"},
+		{keyed, "sequence.field=v", tarn.ErrInvalid, "once the table has data"},
 		{keyed, "bucket=-2", tarn.ErrUnsupported, "bucket"},
 		{keyed, "file.format=orc", tarn.ErrUnsupported, "file.format"},
 		{keyed, "deletion-vectors.enabled=true", tarn.ErrUnsupported, "deletion vectors"},
@@ -103,7 +104,7 @@ func TestRacingAltersAllLand(t *testing.T) {
 		racers.Go(func() { check(f.through(f.store).change(option)) })
 	}
 	racers.Wait()
-	f.wantMetadata("options", "key", numbered(8, "sink.racer-%d")...)
+	f.wantMetadata("options", "key", append(numbered(8, "sink.racer-%d"), "snapshot.time-retained")...)
 	f.wantMetadata("schemas", "id", append(numbered(8, "%d"), "0")...)
 }
 
@@ -120,7 +121,7 @@ func TestAlterChecksAgainAfterALostRace(t *testing.T) {
 		return nil
 	}))
 	wantError(t, loser.change("bucket-function.type=mod"), tarn.ErrInvalid, "once the table has data")
-	f.wantMetadata("options", "key", "bucket", "write-only")
+	f.wantMetadata("options", "key", "bucket", "snapshot.time-retained", "write-only")
 }
 
 func TestAlterAfterAnUnclearFailure(t *testing.T) {

@@ -211,7 +211,7 @@ func TestConsumersThatOthersChanged(t *testing.T) {
 }
 
 func TestALineageFeedHoldsJustTheRowsThatWereWritten(t *testing.T) {
-	f := create(t, withLineage(define("id INT, a INT, b INT", "", "", "")))
+	f := create(t, withLineage(define("id INT, a INT, b INT", "", "", "write-only=true")))
 	f.commitHundreds(4, "%d, 0, 0")
 	must(f.Update(f.ctx, map[string]any{"a": 1}, tarn.Where("id = 7")))
 	must(f.Update(f.ctx, map[string]any{"b": 0}, tarn.Where("id = 207"))) // as it was

@@ -214,7 +214,7 @@ func TestSummaryAndHistoryAgainstBruteForce(t *testing.T) {
 		"manifest.full-compaction-threshold-size=12kb",
 	} {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
-		f := create(t, define("p INT, id INT", "p id", "p", "bucket=2 num-levels=40 "+options))
+		f := create(t, define("p INT, id INT", "p id", "p", "bucket=2 num-levels=40 write-only=true "+options))
 		c := &chronicle{files: []map[string]liveFile{{}}, times: []time.Time{{}}, oldest: 1}
 		const commits = 30
 		for c.latest() < commits {

@@ -231,6 +231,9 @@ func (m *model) commit() {
 			m.rows[m.identity(row, m.def.Key)] = row
 		}
 	}
+	if n := len(m.history); n > 0 && snapshot.ID == int64(n+2) { // a compaction followed the last commit
+		m.history = append(m.history, m.history[n-1])
+	}
 	m.history = append(m.history, maps.Clone(m.rows))
 	wantEqual(m.t, "snapshot", snapshot.ID, int64(len(m.history)))
 }

@@ -28,7 +28,8 @@ func (t *Table) Delete(ctx context.Context, where Filter) (Mutation, error) {
 	if where.err != nil {
 		return Mutation{}, where.err
 	}
-	return t.mutation(t.mutable().Delete(ctx, where.expr))
+	r, err := t.mutable().Delete(ctx, where.expr)
+	return t.mutation(ctx, r, err)
 }
 
 // Update gives columns new values in the rows for which the filter is true, in one commit. The values
@@ -40,7 +41,8 @@ func (t *Table) Update(ctx context.Context, set map[string]any, where Filter) (M
 	if where.err != nil {
 		return Mutation{}, where.err
 	}
-	return t.mutation(t.mutable().Update(ctx, set, where.expr))
+	r, err := t.mutable().Update(ctx, set, where.expr)
+	return t.mutation(ctx, r, err)
 }
 
 // MergeOptions configure [Table.Merge].
@@ -77,16 +79,18 @@ func (t *Table) Merge(ctx context.Context, input iter.Seq2[arrow.RecordBatch, er
 		}
 		src.Columns = append(src.Columns, f)
 	}
-	return t.mutation(t.mutable().Merge(ctx, src, catalog.CheckAltered))
+	r, err := t.mutable().Merge(ctx, src, catalog.CheckAltered)
+	return t.mutation(ctx, r, err)
 }
 
 func (t *Table) mutable() mutate.Table {
 	return mutate.Table{Open: t.entry.Permit, Memory: t.catalog.options.Memory, TempDir: t.catalog.options.TempDir}
 }
 
-func (t *Table) mutation(r mutate.Result, err error) (Mutation, error) {
+func (t *Table) mutation(ctx context.Context, r mutate.Result, err error) (Mutation, error) {
 	if err != nil {
 		return Mutation{}, t.named(publicValueError(err, 0))
 	}
+	t.lookAfter(ctx, r.View, snapshotOf(r.Snapshot))
 	return Mutation{snapshotOf(r.Snapshot), r.Updated, r.Deleted, r.Inserted, r.AddedColumns}, nil
 }

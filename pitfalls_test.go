@@ -151,9 +151,9 @@ func TestPartitionDirectories(t *testing.T) {
 func TestBucketDefaults(t *testing.T) {
 	def := define("id INT", "id", "", "")
 	f := create(t, def)
-	f.wantMetadata("options", "key value", "bucket 4")
+	f.wantMetadata("options", "key value", "bucket 4", "snapshot.time-retained 1 d")
 	def.ExpectedBytes = 20 << 30
-	create(t, def).wantMetadata("options", "key value", "bucket 32")
+	create(t, def).wantMetadata("options", "key value", "bucket 32", "snapshot.time-retained 1 d")
 
 	f.alter(1, `{"options": {}}`)
 	wantError(t, errorOf(f.NewWriter(f.ctx, nil)), tarn.ErrUnsupported, "dynamic buckets")
@@ -217,7 +217,7 @@ func TestCommitsCarryTheWatermarkForward(t *testing.T) {
 }
 
 func TestTheLatestHintIsNotTrusted(t *testing.T) {
-	f := create(t, define("v INT", "", "", ""))
+	f := create(t, define("v INT", "", "", "write-only=true"))
 	rows := numbered(6, "%d")
 	f.commit(rows[0])
 	f.commit(rows[1])
@@ -245,8 +245,7 @@ func TestFloatKeysAreOrderedAsInJava(t *testing.T) {
 
 func TestOptionsThatChangeResultsAreRefusedByName(t *testing.T) {
 	for _, option := range []string{
-		"sequence.field=v", "merge-engine=first-row", "merge-engine=partial-update", "deletion-vectors.enabled=true",
-		"sequence.snapshot-ordering=true", "pk-clustering-override=true", "chain-table.enabled=true", "scan.fallback-branch=b",
+		"pk-clustering-override=true", "chain-table.enabled=true", "scan.fallback-branch=b",
 	} {
 		name, value, _ := strings.Cut(option, "=")
 		f := create(t, define("id INT, v INT", "id", "", ""))

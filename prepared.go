@@ -63,6 +63,8 @@ func (t *Table) Commit(ctx context.Context, parts []Prepared, opts *CommitOption
 	snapshot, err := t.apply(ctx, permit, changes)
 	if err != nil {
 		t.warn(write.Discard(ctx, permit, changes)) // only the copies that Combine made are the permit's
+	} else {
+		t.lookAfter(ctx, permit.View, snapshot)
 	}
 	return snapshot, t.named(err)
 }

@@ -34,9 +34,9 @@ func TestRollbackAndCompactionAgainstAModel(t *testing.T) {
 				rng: rng, lineage: seed%2 == 0, keyed: seed%4 == 1, rows: map[int64]trackedRow{},
 				versions: map[int64]map[int64]trackedRow{}, tags: map[string]map[int64]trackedRow{},
 			}
-			key, options := "", oneOf(rng, "", "deletion-vectors.bitmap64=true")
+			key, options := "", oneOf(rng, "write-only=true", "write-only=true deletion-vectors.bitmap64=true")
 			if m.keyed {
-				key, options = "part id", oneOf(rng, "bucket=1", "bucket=2 write.sequence-number-init-mode=snapshot write-only=true")
+				key, options = "part id", oneOf(rng, "bucket=1 write-only=true", "bucket=2 write.sequence-number-init-mode=snapshot write-only=true")
 			} else if !m.lineage {
 				options += oneOf(rng, "", " deletion-vectors.enabled=true", " deletion-vectors.enabled=true bucket=2 bucket-key=id")
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/conform"
 	"github.com/tarnlake/tarn/internal/engine/commit"
+	"github.com/tarnlake/tarn/internal/engine/keeper"
 	"github.com/tarnlake/tarn/internal/engine/write"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -61,8 +62,9 @@ type Writer struct {
 	creates atomic.Bool // the table, or the schema that it writes by, does not exist yet
 
 	mu     sync.Mutex
-	engine *write.Writer // nil once closed
-	ended  error         // why it takes no more rows
+	engine *write.Writer  // nil once closed
+	keeper *keeper.Keeper // nil until the first commit
+	ended  error          // why it takes no more rows
 }
 
 // NewWriter returns a writer, or [ErrUnsupported] if Tarn could not write the table rightly.
@@ -124,6 +126,9 @@ func (w *Writer) Write(ctx context.Context, batch arrow.RecordBatch) error {
 // Commit makes the rows written since the last commit visible, and returns their snapshot, or the
 // zero Snapshot if there was nothing to commit. If another writer gets in first, it tries again on
 // top. After any error but [ErrOutcomeUnknown], none of the rows are in the table.
+//
+// Unless the table is write-only, compaction and expiry follow when they are due: within the call
+// for a writer's first commit, and in the background for later ones. They never fail a commit.
 func (w *Writer) Commit(ctx context.Context, opts *CommitOptions) (snapshot Snapshot, err error) {
 	err = w.do(ctx, func() error {
 		if w.creates.Load() {
@@ -138,11 +143,15 @@ func (w *Writer) Commit(ctx context.Context, opts *CommitOptions) (snapshot Snap
 		if err != nil {
 			return err
 		}
+		if w.keeper != nil && w.permit.Options.Bucket < 0 && !w.permit.Schema.Keyed() {
+			w.keeper.Wait() // rows that overtook a compaction would be scanned before those it rewrote
+		}
 		if snapshot, err = w.table.apply(ctx, w.permit, changes); err != nil {
 			w.table.warn(write.Discard(ctx, w.permit, changes))
 			return err
 		}
 		w.creates.Store(false)
+		w.lookAfter(ctx, snapshot)
 		return nil
 	})
 	return snapshot, err
@@ -177,13 +186,16 @@ func (w *Writer) do(ctx context.Context, step func() error) error {
 	return err
 }
 
-// Close drops the rows that were neither committed nor prepared, and removes their files. It may be
-// called more than once.
+// Close drops the rows that were neither committed nor prepared, and removes their files. It waits
+// for compaction and expiry in the background, and may be called more than once.
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.engine == nil {
 		return nil
+	}
+	if w.keeper != nil {
+		w.keeper.Wait()
 	}
 	ctx, cancel := gate.Outlast(context.Background())
 	defer cancel()

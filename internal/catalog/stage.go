@@ -79,6 +79,9 @@ func (spec Spec) storedOptions() map[string]string {
 	} else {
 		delete(stored, "bucket-key")
 	}
+	if _, ok := stored[options.TimeRetained]; !ok {
+		stored[options.TimeRetained] = options.DefaultTimeRetained
+	}
 	if _, ok := stored["bucket"]; !ok && len(spec.Key) > 0 {
 		buckets := int64(defaultBuckets)
 		for buckets < mostBuckets && buckets*bytesPerBucket < spec.ExpectedBytes {

@@ -78,9 +78,9 @@ func TestFeaturesAreRefusedByName(t *testing.T) {
 		readable bool
 		names    string
 	}{
-		{newSchema(columns, "key=k", "bucket=1", "sequence.field=p"), false, "sequence.field"},
 		{newSchema(columns, "key=k", "bucket=-2"), true, "bucket"},
 		{newSchema(columns, "bucket=-2"), false, "postponed"},
+		{newSchema(columns, "key=k", "bucket=1", "merge-engine=aggregation", "fields.b.aggregate-function=hll_sketch"), false, "hll_sketch"},
 		{newSchema("v ARRAY<ROW<a VARIANT>>"), false, "VARIANT"},
 		{newSchema(columns, "key=k"), true, "dynamic buckets"},
 		{newSchema(columns, "key=k", "partition=p", "bucket=1"), true, "cross-partition"},
@@ -106,7 +106,6 @@ func TestPublishedTablesThatWouldBeMisreadAreRefused(t *testing.T) {
 	w := New(store.Disk(shareddata.Path(t, "paimon/warehouse")))
 	for dir, option := range map[string]string{
 		"append.db/fallback_branch": "scan.fallback-branch", "dataevolution.db/multi_blob": "BLOB",
-		"pk.db/first_row": "merge-engine", "pk.db/partial_update": "merge-engine", "pk.db/v2_tag_branch": "deletion-vectors.enabled",
 		"orcmanifest.db/v10_append": "manifest.format",
 	} {
 		_, err := w.View(t.Context(), dir)

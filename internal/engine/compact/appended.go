@@ -10,7 +10,7 @@ import (
 )
 
 // addAppended adds what one bucket of an append table needs. Its files come in commit order.
-func (w *work) addAppended(ctx context.Context, s state, files []*manifest.Entry, full bool) error {
+func (w *work) addAppended(ctx context.Context, s state, files []*manifest.Entry, full, thrifty bool) error {
 	o := s.view.Options
 	// Java's clustering puts the files that it has sorted on higher levels.
 	files = slices.DeleteFunc(slices.Clone(files), func(e *manifest.Entry) bool { return e.File.Level > 0 })
@@ -20,6 +20,9 @@ func (w *work) addAppended(ctx context.Context, s state, files []*manifest.Entry
 		sizes[i] = e.File.Size
 	}
 	from := pickTail(sizes, o, full)
+	if thrifty {
+		from = trimTail(sizes, from, o)
+	}
 	for i, e := range files[:from] {
 		deleted, err := s.deletedRows(ctx, &e.File)
 		if err != nil {
@@ -33,6 +36,20 @@ func (w *work) addAppended(ctx context.Context, s state, files []*manifest.Entry
 		w.rewrites = append(w.rewrites, rewrite{files: files[from:]})
 	}
 	return nil
+}
+
+// trimTail moves the start of a tail past the files that outweigh all later ones.
+func trimTail(sizes []int64, from int, o *options.Options) int {
+	var later int64
+	for _, size := range sizes[from:] {
+		later += size
+	}
+	for ; len(sizes)-from >= max(o.Compaction.MinFiles, 2); from++ {
+		if later -= sizes[from]; sizes[from] < o.SmallFileSize() && !outweighs(sizes[from], later) {
+			return from
+		}
+	}
+	return len(sizes)
 }
 
 // inReadingOrder sorts the files of a bucket as Java reads them. Without buckets it is commit order.

@@ -24,6 +24,9 @@ type Options struct {
 	Memory  int64
 	TempDir string
 	Commit  commit.Options
+
+	// Only, if set, makes AsNeeded the thrifty compaction that follows commits to these buckets.
+	Only Buckets
 }
 
 // Result is what a compaction did.
@@ -51,6 +54,7 @@ type state struct {
 	snapshot  *meta.Snapshot
 	view      *gate.View
 	deletions map[string]plan.Deletion
+	scope     Buckets
 }
 
 // look reads the schema after the snapshot: rewriting a file by an older schema would lose columns.
@@ -83,11 +87,14 @@ func look(ctx context.Context, p *gate.Permit) (s state, err error) {
 func (s state) buckets(ctx context.Context) ([][]*manifest.Entry, error) {
 	var buckets [][]*manifest.Entry
 	positions := map[commit.Bucket]int{}
-	for e, err := range plan.Entries(ctx, s.view, plan.Request{Snapshot: s.snapshot, RealBuckets: true, KeepStats: true}) {
+	for e, err := range plan.Entries(ctx, s.view, plan.Request{Snapshot: s.snapshot, RealBuckets: true, KeepStats: true, Partitions: s.scope.partitions()}) {
 		if err != nil {
 			return nil, err
 		}
 		b := commit.Bucket{Partition: string(e.Partition), Number: e.Bucket}
+		if !s.scope.has(b) {
+			continue
+		}
 		i, ok := positions[b]
 		if !ok {
 			i, positions[b], buckets = len(buckets), len(buckets), append(buckets, nil)
@@ -112,6 +119,11 @@ func run(ctx context.Context, p *gate.Permit, o Options, full bool) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
+	if s.scope = o.Only; !full && o.Only == nil && s.view.Schema.Keyed() {
+		if s.scope, err = s.withLevelZero(ctx); err != nil {
+			return Result{}, s.explain(ctx, err)
+		}
+	}
 	if s.view.Options.DataEvolution {
 		return compactStacks(ctx, p, s, o, full)
 	}
@@ -122,7 +134,7 @@ func run(ctx context.Context, p *gate.Permit, o Options, full bool) (Result, err
 	var w work
 	for _, files := range buckets {
 		if !s.view.Schema.Keyed() {
-			err = w.addAppended(ctx, s, files, full)
+			err = w.addAppended(ctx, s, files, full, o.Only != nil)
 		} else {
 			err = w.addKeyed(files, s.view.Schema.KeyFields(), s.view.Options, full)
 		}

@@ -26,6 +26,9 @@ import (
 // stackTries bounds the commits of one compaction, which deletes and merges can get ahead of.
 const stackTries = 10
 
+// deepStack is the number of files at which a stack is worth rewriting, however small most are.
+const deepStack = 32
+
 // stack is the files of one range of row ids, newest first.
 type stack struct {
 	files       []*manifest.Entry
@@ -87,7 +90,7 @@ func (s state) stacks(ctx context.Context) ([][]stack, error) {
 
 // pickSpans joins small stacks whose ids adjoin, up to the target size, and returns the spans that
 // have enough files to be worth it.
-func pickSpans(stacks []stack, o *options.Options, full bool) (spans []span) {
+func pickSpans(stacks []stack, o *options.Options, full, thrifty bool) (spans []span) {
 	least := max(o.Compaction.MinFiles, 2)
 	if full {
 		least = 2
@@ -104,7 +107,10 @@ func pickSpans(stacks []stack, o *options.Options, full bool) (spans []span) {
 			}
 			files, rows, bytes = files+len(s.files), rows+s.rows, bytes+s.bytes
 		}
-		if head.dead || files >= least {
+		switch anchor := head.anchor().File.Size; {
+		case thrifty && !head.dead && outweighs(anchor, bytes-anchor) && len(head.files) < deepStack:
+			n = 1
+		case head.dead || files >= least:
 			spans = append(spans, span{stacks: stacks[:n]})
 		}
 		stacks = stacks[n:]
@@ -119,7 +125,7 @@ func compactStacks(ctx context.Context, p *gate.Permit, s state, o Options, full
 	}
 	var spans []span
 	for _, stacks := range partitions {
-		spans = append(spans, pickSpans(stacks, s.view.Options, full)...)
+		spans = append(spans, pickSpans(stacks, s.view.Options, full, o.Only != nil)...)
 	}
 	var result Result
 	err = s.explain(ctx, sideBySide(ctx, len(spans), o, func(ctx context.Context, i int, memory int64) error {
@@ -176,9 +182,11 @@ func commitSpans(ctx context.Context, p *gate.Permit, s state, spans []span, o O
 			return result, conflict
 		}
 		var err error
+		scope := s.scope
 		if s, err = look(ctx, p); err != nil {
 			return Result{}, err
 		}
+		s.scope = scope
 		partitions, err := s.stacks(ctx)
 		if err != nil {
 			return Result{}, s.explain(ctx, err)

@@ -37,6 +37,7 @@ type Table struct {
 // Result counts the rows that were changed.
 type Result struct {
 	Snapshot                   *meta.Snapshot // nil if there were none
+	View                       *gate.View     // that it was made by
 	Updated, Deleted, Inserted int64
 	AddedColumns               []string
 }
@@ -76,6 +77,7 @@ func (t Table) repeat(ctx context.Context, operation string, prepare func(*run) 
 		}
 		_ = r.spill.Close() // a failure here must not read as a failed commit
 		if err == nil {
+			r.View = r.permit.View
 			return r.Result, nil
 		}
 		_ = r.permit.Discard(ctx, r.permit.Owned()...) // what stays is an orphan, and the first error matters more

@@ -20,6 +20,7 @@ import (
 type Retention struct {
 	Keep      int           // the newest, whatever their age
 	OlderThan time.Duration // and those that were the latest at any time this recent
+	AtMost    int           // unless there are more than this many, if it is not 0
 	DryRun    bool
 }
 
@@ -103,7 +104,7 @@ func (e *expiry) choose(ctx context.Context, r Retention) error {
 			case s == nil: // another expiry took it
 				continue
 			case e.own.Next == nil:
-			case r.OlderThan > 0 && !s.Time().Before(cutoff):
+			case r.OlderThan > 0 && !s.Time().Before(cutoff) && (r.AtMost == 0 || ids[len(ids)-1]-s.ID+1 < int64(r.AtMost)):
 				return nil
 			default:
 				e.own.Expired = append(e.own.Expired, e.own.Next)

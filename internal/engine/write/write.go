@@ -88,6 +88,9 @@ func New(p *gate.Permit, o Options) (w *Writer, err error) {
 	return w, err
 }
 
+// SetMemory changes the budget of a writer that holds no rows.
+func (w *Writer) SetMemory(memory int64) { w.opts.Memory, w.budget = memory, newBudget(memory) }
+
 // Write takes rows that conform to the schema, with a Paimon row kind for each, or nil if all are
 // inserts. It keeps no reference to either.
 func (w *Writer) Write(ctx context.Context, b column.Batch, kinds []int8) error {

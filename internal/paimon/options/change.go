@@ -30,12 +30,13 @@ func Named(given map[string]string) (map[string]string, error) {
 	return named, nil
 }
 
-// fixed are the options that Java's CoreOptions marks as immutable.
+// fixed are the options that Java's CoreOptions marks as immutable, and sequence.field, which would
+// change the winner among the versions of a key that no compaction has merged yet.
 var fixed = strings.Fields(`type bucket-key bucket-function.type data-file.path-directory merge-engine
 	sequence.snapshot-ordering aggregation.remove-record-on-delete partial-update.remove-record-on-delete
 	partial-update.remove-record-on-sequence-group rowkind.field primary-key partition dynamic-bucket.initial-buckets
 	force-lookup row-tracking.enabled data-evolution.enabled index-file-in-data-file-dir blob-field
-	blob-descriptor-field blob-view-field pk-clustering-override`)
+	blob-descriptor-field blob-view-field pk-clustering-override sequence.field sequence.field.sort-order`)
 
 // Edit is the options of an existing table while a user changes them. Its errors are errs.Invalid.
 type Edit struct {

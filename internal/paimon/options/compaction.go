@@ -5,6 +5,7 @@ import "math"
 // Compaction holds the options that say which files are due to be merged.
 type Compaction struct {
 	Trigger          int // sorted runs in a bucket
+	Backlog          int // commits that a writer may be ahead of its compaction
 	MaxAmplification int // the newer runs, in percent of the oldest
 	SizeRatio        int // the percentage by which a run may exceed all newer ones and still join them
 	MinFiles         int // small files in a bucket of an append table
@@ -15,6 +16,7 @@ type Compaction struct {
 func parseCompaction(r *reader, trigger int) Compaction {
 	return Compaction{
 		Trigger:          trigger,
+		Backlog:          max(get(r, intFrom(math.MinInt32), trigger+3, "num-sorted-run.stop-trigger")-trigger, 1),
 		MaxAmplification: get(r, intFrom(math.MinInt32), 200, "compaction.max-size-amplification-percent"),
 		SizeRatio:        get(r, intFrom(math.MinInt32), 1, "compaction.size-ratio"),
 		MinFiles:         get(r, intFrom(math.MinInt32), 5, "compaction.min.file-num"),

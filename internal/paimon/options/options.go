@@ -52,6 +52,7 @@ type Options struct {
 	Compaction           Compaction
 	Dynamic              Dynamic
 	Changelog            Changelog
+	Retention            Retention
 
 	ManifestCodec         string
 	ManifestTargetSize    int64
@@ -147,6 +148,7 @@ func parse(stored map[string]string, keyed bool) (*Options, error) {
 		Compaction:           parseCompaction(r, trigger),
 		Dynamic:              parseDynamic(r),
 		Changelog:            parseChangelog(r, keyed),
+		Retention:            parseRetention(r),
 
 		ManifestCodec:         get(r, parseWord, "zstd", "manifest.compression"),
 		ManifestTargetSize:    get(r, parseSize, 8*mib, "manifest.target-file-size"),

@@ -63,8 +63,6 @@ func TestTheTableOfRulesIsWellFormed(t *testing.T) {
 func TestRefusalsNameTheOption(t *testing.T) {
 	const never = Write + 1
 	for option, from := range map[string]Access{
-		"merge-engine=partial-update": ReadFiles, "merge-engine=aggregation": ReadFiles, "merge-engine=FIRST-ROW": ReadFiles,
-		"sequence.field=ts": ReadFiles, "sequence.field=false": ReadFiles, "sequence.snapshot-ordering=true": ReadFiles,
 		"pk-clustering-override=true": ReadFiles,
 		"bucket=-2":                   Write, "bucket=-02": Write, "postpone.merge-on-read=true": Read, "manifest.format=orc": ReadFiles, "type=format-table": ReadFiles,
 		"data-file.path-directory=../x": ReadFiles, "data-file.path-directory=/x": ReadFiles,
@@ -73,11 +71,12 @@ func TestRefusalsNameTheOption(t *testing.T) {
 		"chain-table.enabled=true": Read, "scan.fallback-branch=b": Read, "scan.primary-branch=b": Read, "branch=b": Read,
 		"scan.snapshot-id=1": Read, "scan.mode=compacted-full": Read, "query-auth.enabled=true": Read,
 
-		"changelog-producer=input": Write, "rowkind.field=op": Write, "file.format=orc": Write,
+		"changelog-producer=input": Write, "file.format=orc": Write,
 		"file.compression=lzo": Write, "fields.a.default-value=1": Write, "data-file.prefix=../": Write,
 		"metadata.iceberg.storage=table-location": Write,
 
 		"merge-engine=Deduplicate": never, "pk-clustering-override=false": never, "row-tracking.enabled=true": never, "branch=main": never, "bucket=2": never,
+		"merge-engine=aggregation": never, "sequence.field=ts": never, "rowkind.field=op": never,
 		"write-buffer-size=1gb": never, "data-file.path-directory=data": never, "someone.elses.option=1": never,
 	} {
 		name, _, _ := strings.Cut(option, "=")

@@ -52,7 +52,9 @@ var rules = []rule{
 		keys: `write.sequence-number-init-mode=scan|snapshot write-only:flag write.compaction-skip:flag`},
 	{about: "which files a compaction merges", read: harmless, write: honoured,
 		keys: `compaction.max-size-amplification-percent:int compaction.size-ratio:int compaction.min.file-num:int
-			compaction.small-file-ratio:ratio compaction.delete-ratio-threshold:ratio`},
+			compaction.small-file-ratio:ratio compaction.delete-ratio-threshold:ratio num-sorted-run.stop-trigger:int`},
+	{about: "the snapshots that stay when a commit expires old ones", read: harmless, write: honoured,
+		keys: `snapshot.num-retained.min:count snapshot.num-retained.max:count snapshot.time-retained:time`},
 	{about: "retrying a commit that lost a race", read: harmless, write: honoured,
 		keys: `commit.max-retries:int commit.timeout:time commit.min-retry-wait:time commit.max-retry-wait:time`},
 
@@ -98,7 +100,7 @@ var rules = []rule{
 
 	// Harmless.
 	{about: "Other settings of compaction, which are left to other writers", read: harmless, write: harmless,
-		keys: `commit.force-compact:flag num-sorted-run.stop-trigger:int
+		keys: `commit.force-compact:flag
 			compaction.force-rewrite-all-files:flag
 			compaction.force-up-level-0:flag compaction.offpeak.start.hour:int compaction.offpeak.end.hour:int
 			compaction.offpeak-ratio:int compaction.optimization-interval:time compaction.total-size-threshold:size
@@ -111,9 +113,8 @@ var rules = []rule{
 			clustering.history-partition.idle-to-full-sort:time clustering.incremental.optimize-write:flag
 			clustering.incremental.mode=global-sort|local-sort
 			manifest-sort.enabled:flag manifest-sort.partition-field manifest-sort.max-rewrite-size:size`},
-	{about: "Automatic expiry, automatic tags and partition upkeep, which are left to other writers", read: harmless, write: harmless,
-		keys: `snapshot.num-retained.min:count snapshot.num-retained.max:count snapshot.time-retained:time
-			snapshot.expire.execution-mode=sync|async snapshot.expire.limit:int snapshot.clean-empty-directories:flag
+	{about: "Other settings of expiry, automatic tags and partition upkeep, which are left to other writers", read: harmless, write: harmless,
+		keys: `snapshot.expire.execution-mode=sync|async snapshot.expire.limit:int snapshot.clean-empty-directories:flag
 			snapshot.expire.clean-empty-directories:flag snapshot.watermark-idle-timeout:time
 			changelog.num-retained.min:count changelog.num-retained.max:count changelog.time-retained:time
 			partition.expiration-strategy partition.expiration-time:time partition.expiration-check-interval:time
