@@ -18,7 +18,7 @@ import (
 
 // twoStacks has the ids 1 to 3 from snapshot 1, and 4 and 5 from snapshot 2.
 func twoStacks(t *testing.T) fixture {
-	f := create(t, withLineage(define("id INT, a INT, b STRING", "", "", "")))
+	f := create(t, withLineage(define("id INT, a INT, b STRING", "", "", "write-only=true")))
 	f.commit(`1, 10, "p"`, `2, 20, "q"`, `3, null, "r"`)
 	f.commit(`4, 40, "s"`, `5, 50, null`)
 	return f

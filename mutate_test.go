@@ -12,8 +12,8 @@ import (
 var mutableKinds = map[string]tarn.Definition{
 	"lineage":             withLineage(define("id INT, a INT, b STRING", "", "", "")),
 	"lineage, 64 bits":    withLineage(define("id INT, a INT, b STRING", "", "", "deletion-vectors.bitmap64=true")),
-	"vectors":             define("id INT, a INT, b STRING", "", "", "deletion-vectors.enabled=true"),
-	"vectors and buckets": define("id INT, a INT, b STRING", "", "", "deletion-vectors.enabled=true bucket=2 bucket-key=id"),
+	"vectors":             define("id INT, a INT, b STRING", "", "", "deletion-vectors.enabled=true write-only=true"),
+	"vectors and buckets": define("id INT, a INT, b STRING", "", "", "deletion-vectors.enabled=true bucket=2 bucket-key=id write-only=true"),
 	"append":              define("id INT, a INT, b STRING", "", "", ""),
 	"append and buckets":  define("id INT, a INT, b STRING", "", "", "bucket=2 bucket-key=id"),
 	"keyed":               define("id INT, a INT, b STRING", "id", "", "bucket=1"),

@@ -27,7 +27,7 @@ import (
 const stackTries = 10
 
 // deepStack is the number of files at which a stack is worth rewriting, however small most are.
-const deepStack = 32
+const deepStack = 16
 
 // stack is the files of one range of row ids, newest first.
 type stack struct {
@@ -107,9 +107,9 @@ func pickSpans(stacks []stack, o *options.Options, full, thrifty bool) (spans []
 			}
 			files, rows, bytes = files+len(s.files), rows+s.rows, bytes+s.bytes
 		}
-		switch anchor := head.anchor().File.Size; {
-		case thrifty && !head.dead && outweighs(anchor, bytes-anchor) && len(head.files) < deepStack:
-			n = 1
+		switch {
+		case thrifty && !head.dead && len(head.files) < deepStack && (n < least || outweighs(head.bytes, bytes-head.bytes)):
+			n = 1 // a backfill is not meant to rewrite the other columns
 		case head.dead || files >= least:
 			spans = append(spans, span{stacks: stacks[:n]})
 		}
