@@ -21,7 +21,7 @@ import (
 )
 
 func TestCatalog(t *testing.T) {
-	def := define("day DATE NOT NULL COMMENT 'of sale', id BIGINT NOT NULL, tags MAP<STRING, ARRAY<INT>>", "day id", "day", "bucket=3")
+	def := define("day DATE NOT NULL COMMENT 'of sale', id BIGINT NOT NULL, tags MAP<STRING, ARRAY<INT>>", "day id", "day", "bucket=3 snapshot.time-retained=2h")
 	def.Comment = "sales"
 	f := create(t, def)
 	wantEqual(t, "definition", fmt.Sprint(must(f.Definition(f.ctx))), fmt.Sprint(def))

@@ -83,7 +83,7 @@ func TestCompactionKeepsAColumnAddedAsItStarts(t *testing.T) {
 // Java's racing writers give one key the same sequence number twice.
 func TestCompactionDoesNotChangeTheWinnerOfATie(t *testing.T) {
 	for range 8 { // names settle ties, and are random
-		f := create(t, define("id BIGINT, v STRING", "id", "", "bucket=1 num-sorted-run.compaction-trigger=3"))
+		f := create(t, define("id BIGINT, v STRING", "id", "", "bucket=1 num-sorted-run.compaction-trigger=3 write-only=true"))
 		rival := f.clone()
 		f.commit(numbered(3000, `%d, "a%[1]d"`)...)
 		must(f.Compact(f.ctx, fully))

@@ -93,6 +93,9 @@ func (k *keptTable) write(step int) {
 		rows = append(rows, row)
 	}
 	k.record(k.commit(rows...))
+	if after := must(k.Scan(k.ctx, nil)).Snapshot(); after.ID > k.latest { // a compaction followed
+		k.record(after)
+	}
 }
 
 func (k *keptTable) record(s tarn.Snapshot) {

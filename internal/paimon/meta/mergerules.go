@@ -50,6 +50,24 @@ type Function struct {
 // Plain reports whether the version with the highest sequence number simply wins.
 func (r *MergeRules) Plain() bool { return r.Engine == Deduplicate && len(r.Order) == 0 }
 
+// KeepsRetractions reports whether a delete must outlive all older rows, as a row that comes later
+// may still be older by the sequence field.
+func (r *MergeRules) KeepsRetractions() bool { return r.Engine == Deduplicate && len(r.Order) > 0 }
+
+// FoldsRetractionsEarly reports whether newer versions that include a retraction can be merged
+// without the older ones. Otherwise their result would forget what it takes from those.
+func (r *MergeRules) FoldsRetractionsEarly() bool {
+	if r.Engine != Aggregation || r.RemoveOnDelete {
+		return r.Engine == Deduplicate || r.Engine == FirstRow
+	}
+	for _, f := range r.Functions {
+		if f.Name != "sum" {
+			return false
+		}
+	}
+	return true
+}
+
 // rulesReader keeps the first error of a series of reads.
 type rulesReader struct {
 	*Schema
