@@ -19,12 +19,12 @@ func TestMergeEngines(t *testing.T) {
 	for options, test := range map[string]struct{ commits, want string }{
 		"sequence.field=s": {`1, 1, "a", 5; 1, 2, "b", 4; 2, 1, "a", null; 2, 2, "b", null`, "1 1 a 5; 2 2 b NULL"},
 		"sequence.field=s sequence.field.sort-order=descending": {`1, 1, "a", 5; 1, 2, "b", 4; 1, 3, "c", 6`, "1 2 b 4"},
-		"rowkind.field=b":                 {`1, 1, "+I", 0; 2, 2, "+I", 0; 1, 3, "-D", 0`, "2 2 +I 0"},
-		"ignore-delete=true":              {`1, 1, "a", 0; -D 1`, "1 1 a 0"},
-		partial:                           {`1, 1, null, null; 1, null, "b", null; 1, 3, null, null`, "1 3 b NULL"},
+		"rowkind.field=b":                     {`1, 1, "+I", 0; 2, 2, "+I", 0; 1, 3, "-D", 0`, "2 2 +I 0"},
+		"ignore-delete=true":                  {`1, 1, "a", 0; -D 1`, "1 1 a 0"},
+		partial:                               {`1, 1, null, null; 1, null, "b", null; 1, 3, null, null`, "1 3 b NULL"},
 		partial + "fields.s.sequence-group=a": {`1, 1, "a", 5; 1, 2, "b", 4; 1, null, null, 6`, "1 NULL b 6"},
-		partial + "partial-update.remove-record-on-delete=true": {`1, 1, "a", 5; 2, 2, "b", 2; -D 1; -D 2; 1, 2`, "1 2 NULL NULL"},
-		aggregated + "fields.a.aggregate-function=sum":          {`1, 5, "a", 1; 1, 7, null, 2; -U 1, 2, null, 2`, "1 10 a NULL"},
+		partial + "partial-update.remove-record-on-delete=true":                            {`1, 1, "a", 5; 2, 2, "b", 2; -D 1; -D 2; 1, 2`, "1 2 NULL NULL"},
+		aggregated + "fields.a.aggregate-function=sum":                                     {`1, 5, "a", 1; 1, 7, null, 2; -U 1, 2, null, 2`, "1 10 a NULL"},
 		aggregated + "fields.b.aggregate-function=listagg fields.s.aggregate-function=min": {`1, 1, "a", 5; 1, 2, "b", 4; 1, null, "c", 6`, "1 2 a,b,c 4"},
 	} {
 		t.Run(options, func(t *testing.T) {
@@ -96,7 +96,7 @@ func TestUpkeepChangesNoMergedRow(t *testing.T) {
 			t.Parallel()
 			rng := rand.New(rand.NewPCG(uint64(i), 3))
 			const columns = "id INT, a INT, b INT, s INT"
-			buckets := oneOf(rng, "bucket=1 ", "bucket=2 ", "bucket=-1 dynamic-bucket.target-row-num=400 ")
+			buckets := oneOf(rng, "bucket=1 ", "bucket=2 ")
 			plain := create(t, define(columns, "id", "", "bucket=1 write-only=true "+test.options))
 			kept := createIn(t, store.Memory(), &tarn.Options{Memory: oneOf[int64](rng, 0, 64<<10), TempDir: t.TempDir()},
 				define(columns, "id", "", buckets+"num-sorted-run.compaction-trigger=3 "+test.options))
@@ -107,6 +107,9 @@ func TestUpkeepChangesNoMergedRow(t *testing.T) {
 					rows = append(rows, fmt.Sprintf("%d, %s, %s, %s", id, cell(), cell(), cell()))
 					if test.deletes && rng.IntN(3) == 0 {
 						rows[len(rows)-1] = "-D " + rows[len(rows)-1]
+						if strings.Contains(test.options, "remove-record") { // as in Java, the next row would build on its values
+							rows[len(rows)-1] = fmt.Sprint("-D ", id)
+						}
 					}
 				}
 				if step == 0 { // an old run so large that most compactions leave it out

@@ -136,7 +136,7 @@ func run(ctx context.Context, p *gate.Permit, o Options, full bool) (Result, err
 		if !s.view.Schema.Keyed() {
 			err = w.addAppended(ctx, s, files, full, o.Only != nil)
 		} else {
-			err = w.addKeyed(files, s.view.Schema.KeyFields(), s.view.Options, full)
+			err = w.addKeyed(files, s.view, full)
 		}
 		if err != nil {
 			return Result{}, s.explain(ctx, err)

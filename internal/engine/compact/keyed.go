@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
-	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -56,8 +56,13 @@ func (t tree) entangled(n int) bool {
 }
 
 // addKeyed adds what one bucket of a keyed table needs.
-func (w *work) addKeyed(entries []*manifest.Entry, key []types.Field, o *options.Options, full bool) error {
-	t, err := treeOf(entries, key)
+func (w *work) addKeyed(entries []*manifest.Entry, v *gate.View, full bool) error {
+	o := v.Options
+	rules, err := v.Schema.MergeRules()
+	if err != nil {
+		return err
+	}
+	t, err := treeOf(entries, v.Schema.KeyFields())
 	if err != nil {
 		return err
 	}
@@ -68,15 +73,16 @@ func (w *work) addKeyed(entries []*manifest.Entry, key []types.Field, o *options
 		}
 	}
 	level, n := outputLevel(t.sizes, n, o.TopLevel)
-	for t.entangled(n) {
+	for t.entangled(n) || n < len(t.runs) && !rules.FoldsRetractionsEarly() && slices.ContainsFunc(slices.Concat(t.runs[:n]...), keyedFile.mayRetract) {
 		level, n = outputLevel(t.sizes, n+1, o.TopLevel)
 	}
 	files := slices.Concat(t.runs[:n]...)
-	if n == 1 && t.sizes[0].level == level && !slices.ContainsFunc(files, keyedFile.mayRetract) {
+	// A retraction has done its work once no older run is left.
+	keep := n < len(t.runs) || rules.KeepsRetractions() && !o.Lookup
+	if n == 1 && t.sizes[0].level == level && (keep || !slices.ContainsFunc(files, keyedFile.mayRetract)) {
 		return nil
 	}
-	// A retraction has done its work once no older run is left.
-	w.merge(files, rewrite{level: level, keepRetractions: n < len(t.runs)}, o.SmallFileSize())
+	w.merge(files, rewrite{level: level, keepRetractions: keep}, o.SmallFileSize())
 	return nil
 }
 

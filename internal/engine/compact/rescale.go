@@ -88,7 +88,7 @@ func redistribute(ctx context.Context, open func(context.Context) (*gate.Permit,
 	old = slices.DeleteFunc(old, func(files []*manifest.Entry) bool { return !stale[string(files[0].Partition)] })
 
 	memory := cmp.Or(o.Memory, defaultMemory)
-	w, err := write.New(p, write.Options{Memory: memory - memory/3, TempDir: o.TempDir, Overwrite: true})
+	w, err := write.New(p, write.Options{Memory: memory - memory/3, TempDir: o.TempDir, Overwrite: true, Stored: true})
 	if err != nil {
 		return Result{}, err
 	}
@@ -122,6 +122,13 @@ func copyRows(ctx context.Context, s state, buckets [][]*manifest.Entry, w *writ
 		}
 	}
 	req.Schema, req.Columns, req.Limit = v.Schema, v.Schema.Fields, -1
+	if v.Schema.Keyed() {
+		rules, err := v.Schema.MergeRules()
+		if err != nil {
+			return err
+		}
+		req.Columns, req.KeepRetractions = append(slices.Clone(req.Columns), meta.KindField), rules.KeepsRetractions() && !v.Options.Lookup
+	}
 	for b, err := range read.Batches(ctx, v, splits, req) {
 		if err == nil {
 			err = w.Write(ctx, b, nil)

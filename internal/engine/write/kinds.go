@@ -17,6 +17,9 @@ import (
 // admit drops the rows that the table ignores. It gives a keyed table's rows their kinds as a
 // last column.
 func (w *Writer) admit(b column.Batch, kinds []int8) (_ column.Batch, err error) {
+	if w.opts.Stored {
+		return b, nil
+	}
 	keyed, o := w.permit.Schema.Keyed(), w.permit.Options
 	if o.RowKindField != "" {
 		if kinds, err = kindsIn(b.Columns[types.IndexOf(w.permit.Schema.Fields, o.RowKindField)], o.RowKindField, kinds); err != nil {

@@ -24,6 +24,8 @@ type Options struct {
 	Memory    int64
 	TempDir   string
 	Overwrite bool
+	// Stored says that the rows come from the table, and if it has a key, with their kinds as a last column.
+	Stored bool
 }
 
 const (

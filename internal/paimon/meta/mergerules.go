@@ -50,9 +50,11 @@ type Function struct {
 // Plain reports whether the version with the highest sequence number simply wins.
 func (r *MergeRules) Plain() bool { return r.Engine == Deduplicate && len(r.Order) == 0 }
 
-// KeepsRetractions reports whether a delete must outlive all older rows, as a row that comes later
-// may still be older by the sequence field.
-func (r *MergeRules) KeepsRetractions() bool { return r.Engine == Deduplicate && len(r.Order) > 0 }
+// KeepsRetractions reports whether a delete must outlive all older rows, because it bears on later
+// ones: they may be older by a sequence field, or be what it takes back from a sum.
+func (r *MergeRules) KeepsRetractions() bool {
+	return len(r.Order)+len(r.Groups) > 0 || r.Engine == Aggregation && !r.RemoveOnDelete
+}
 
 // FoldsRetractionsEarly reports whether newer versions that include a retraction can be merged
 // without the older ones. Otherwise their result would forget what it takes from those.
