@@ -91,6 +91,7 @@ var guarded = map[string]struct {
 	"Table.History":    {readsTable, func(f flagged) error { return errorOf(f.History(f.ctx, []string{"data-0"}, tarn.TimeRange{}, nil)) }},
 	"Table.Changes":    {readsTable, func(f flagged) error { return errorOf(f.Changes(f.ctx, nil)) }},
 	"Table.Verify":     {readsTable, func(f flagged) error { return errorOf(f.Verify(f.ctx, nil)) }},
+	"Table.Space":      {readsTable, func(f flagged) error { return errorOf(f.Space(f.ctx)) }},
 
 	"Scan.Batches":     {readsTable, func(f flagged) error { return firstError(f.scan.Batches(f.ctx)) }},
 	"Scan.Splits":      {readsTable, func(f flagged) error { return firstError(f.scan.Splits(f.ctx)) }},

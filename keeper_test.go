@@ -129,3 +129,35 @@ func TestUpkeepNeverFailsAWrite(t *testing.T) {
 	must(f.Clean(f.ctx, anyAge))
 	f.wantTidy()
 }
+
+func TestSpaceNamesWhatHoldsEachByte(t *testing.T) {
+	f := create(t, define("id INT", "", "", "snapshot.num-retained.min=1 snapshot.num-retained.max=2"))
+	sizes := func() (total int64) {
+		for name, size := range f.stored() {
+			if strings.HasPrefix(name, "manifest/") || strings.HasPrefix(name, "bucket-0/") {
+				total += size
+			}
+		}
+		return total
+	}
+	f.commit("1")
+	first := sizes()
+	wantEqual(t, "space", must(f.Space(f.ctx)), tarn.Space{Live: first})
+	must(f.CreateTag(f.ctx, "first", 1))
+	must(f.writer(overwrite, "0").Commit(f.ctx, nil))
+	check(f.SetConsumer(f.ctx, "slow", 2))
+	for _, row := range numbered(4, "%d") {
+		must(f.writer(overwrite, row).Commit(f.ctx, nil))
+	}
+	f.save("bucket-0/orphan", []byte("12345"))
+	s := must(f.Space(f.ctx))
+	if s.Live == 0 || s.History == 0 || s.Consumers == 0 || s.Tags == 0 || s.Tags > first || s.Unreferenced != 5 {
+		t.Errorf("got %+v", s)
+	}
+	wantEqual(t, "all bytes", s.Live+s.History+s.Consumers+s.Tags+s.Unreferenced, sizes())
+	check(f.DeleteConsumer(f.ctx, "slow"))
+	must(f.Expire(f.ctx, &tarn.ExpireOptions{Keep: 2}))
+	if after := must(f.Space(f.ctx)); after.Live != s.Live || after.History != s.History || after.Consumers != 0 {
+		t.Errorf("got %+v after %+v", after, s)
+	}
+}

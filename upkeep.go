@@ -142,3 +142,24 @@ func (t *Table) Verify(ctx context.Context, opts *VerifyOptions) (Verification, 
 func (s *Scan) failed(ctx context.Context, err error) error {
 	return s.table.named(upkeep.Explain(ctx, s.view, s.snapshot.ID, err))
 }
+
+// Space is the bytes of a table's data, index and manifest files, by what keeps them. A file counts
+// under the first of these that needs it.
+type Space struct {
+	Live         int64 // the latest snapshot
+	History      int64 // older snapshots
+	Consumers    int64 // snapshots that would have expired but for a consumer
+	Tags         int64
+	Branches     int64
+	Unreferenced int64 // of writes that are under way, or were killed: see [Table.Clean]
+}
+
+// Space lists the table's files and reads all of its metadata.
+func (t *Table) Space(ctx context.Context) (Space, error) {
+	view, err := t.view(ctx)
+	if err != nil {
+		return Space{}, err
+	}
+	space, err := upkeep.Measure(ctx, view)
+	return Space(space), t.named(err)
+}

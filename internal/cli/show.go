@@ -75,10 +75,12 @@ type description struct {
 }
 
 type contents struct {
-	Snapshot     snapshotID `json:"snapshot"`
-	SnapshotTime *time.Time `json:"snapshot_time"`
-	Files        int64      `json:"files"`
-	Bytes        int64      `json:"bytes"`
+	Snapshot      snapshotID `json:"snapshot"`
+	SnapshotTime  *time.Time `json:"snapshot_time"`
+	Files         int64      `json:"files"`
+	Bytes         int64      `json:"bytes"`
+	LargestBucket int64      `json:"largest_bucket_bytes"`
+	Space         space      `json:"space"` // of the table as it is now
 }
 
 type columnDescription struct {
@@ -103,6 +105,8 @@ func (a *app) describe(ctx context.Context, table *tarn.Table, version *tarn.Sca
 		maps.Copy(d.Options, def.Options)
 		if err = d.readVersion(ctx, table, *version); errors.Is(err, tarn.ErrUnsupported) {
 			refusal, err = err, nil
+		} else if err == nil && d.bucketWarning() != "" {
+			a.warnf("%s", d.bucketWarning())
 		}
 		return d, err
 	})
@@ -131,25 +135,21 @@ func (d *description) readVersion(ctx context.Context, table *tarn.Table, versio
 	if s := files.Snapshot(); s.ID != 0 {
 		c.Snapshot, c.SnapshotTime = snapshotID(s.ID), new(s.Time.UTC())
 	}
-	type file struct {
-		Size int64 `tarn:"file_size"`
+	if err := c.readFiles(ctx, files); err != nil {
+		return err
 	}
-	for f, err := range tarn.Rows[file](ctx, files) {
-		if err != nil {
-			return err
-		}
-		c.Files++
-		c.Bytes += f.Size
-	}
+	held, err := table.Space(ctx)
+	c.Space = space(held)
 	d.contents = &c
-	return nil
+	return err
 }
 
 func (d description) String() string {
-	var snapshot, data string
+	var snapshot, data, stored string
 	if d.contents != nil {
 		snapshot, data = "none yet", output.Count(d.Files, "file")+", "+humanize.IBytes(uint64(d.Bytes))
 		if d.Snapshot != 0 {
+			stored = d.Space.String()
 			snapshot = fmt.Sprintf("%d, committed %s (%s)", d.Snapshot, d.SnapshotTime.Format(time.RFC3339), humanize.Time(*d.SnapshotTime))
 		}
 	}
@@ -162,6 +162,7 @@ func (d description) String() string {
 		{"Partitioned by", strings.Join(d.PartitionBy, ", ")},
 		{"Snapshot", snapshot},
 		{"Data", data},
+		{"Space", stored},
 	}, func(pair [2]string) bool { return pair[1] == "" }))
 
 	var columns, options [][2]string
