@@ -3,6 +3,7 @@ package catalog
 import (
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +18,11 @@ import (
 
 func writes(op storetest.Op) bool {
 	return op.Method == "Commit" || op.Method == "Put" || op.Method == "Delete"
+}
+
+// changes is writes, less the deletes of directories, which a store in memory does not have.
+func changes(op storetest.Op) bool {
+	return writes(op) && (op.Method != "Delete" || !slices.Contains([]string{"t", "schema", "snapshot", "manifest", "bucket-0"}, path.Base(op.Name)))
 }
 
 const stocked = "db db.t=old:1 empty"
@@ -67,10 +73,10 @@ func TestEveryStoreCallFailsInTurn(t *testing.T) {
 		}
 		// In a crash no later call is made, so only those that write differ.
 		for _, crash := range []error{nil, errFault} {
-			counts := func(op storetest.Op) bool { return op.Done && writes(op) || !op.Done && crash == nil }
+			counts := func(op storetest.Op) bool { return op.Done && changes(op) || !op.Done && crash == nil }
 			t.Run(fmt.Sprint(name, " crash=", crash != nil), func(t *testing.T) {
 				t.Parallel()
-				recovered := map[string]bool{} // most faults leave what the one before did
+				described := map[string]string{} // by shape: most faults leave what the one before did
 				for n := int64(1); ; n++ {
 					s := clone(start)
 					faulty, reached := at(s, n, counts, func() error { return errFault }, crash)
@@ -80,13 +86,16 @@ func TestEveryStoreCallFailsInTurn(t *testing.T) {
 					} else if errors.Is(err, errs.OutcomeUnknown) {
 						allowed = append(allowed, tt.after)
 					}
-					c := open(s)
-					got := describe(c, "")
+					c, shape := open(s), shapeOf(s)
+					got, known := described[shape]
+					if !known {
+						got = describe(c, "")
+					}
 					if !slices.Contains(allowed, got) {
 						t.Fatalf("call %d: after %v the catalog is %q, want one of %q", n, err, got, allowed)
 					}
-					if left := got + shapeOf(s); !recovered[left] {
-						recovered[left] = true
+					if !known {
+						described[shape] = got
 						checkRecovery(t, s, c, got)
 					}
 					if !reached() || t.Failed() {
@@ -100,11 +109,13 @@ func TestEveryStoreCallFailsInTurn(t *testing.T) {
 
 var randomName = regexp.MustCompile(`[0-9a-f-]{36}`)
 
-// shapeOf lists the files of a store, without what is random in their names.
+// shapeOf lists the files of a store, without what is random in their names, and what its hints say.
 func shapeOf(s store.Store) string {
 	names := filesOf(s, ".")
 	for i, name := range names {
-		names[i] = randomName.ReplaceAllString(name, "")
+		if names[i] = randomName.ReplaceAllString(name, ""); strings.HasSuffix(name, "EST") {
+			names[i] += string(must(s.Get(ctx, name)))
+		}
 	}
 	slices.Sort(names)
 	return strings.Join(names, " ")
@@ -137,7 +148,7 @@ func checkRecovery(t *testing.T, s store.Store, c *Catalog, found string) {
 func TestAStalledChangeHarmsNoOther(t *testing.T) {
 	full := stock()
 	counts := func(op storetest.Op) bool {
-		return !op.Done && (writes(op) || op.Method == "List" && strings.HasPrefix(op.Name, "db.db"))
+		return !op.Done && (changes(op) || op.Method == "List" && strings.HasPrefix(op.Name, "db.db"))
 	}
 	for name, tt := range map[string]struct {
 		table  string
