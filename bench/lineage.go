@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -36,7 +35,7 @@ func parseLineageFlags(args []string) *lineageBench {
 	l := new(lineageBench)
 	flag.IntVar(&l.rows, "rows", 10_000_000, "rows in the table")
 	flag.IntVar(&l.changed, "changed", 100, "rows that change before the feed is read")
-	flag.IntVar(&l.runs, "runs", 3, "timed runs of each step")
+	flag.IntVar(&l.runs, "runs", 3, "timed runs of each of Tarn's steps; pylance runs once")
 	flag.BoolVar(&l.inOrder, "in-order", false, "give the backfill its rows in the table's order, and not shuffled")
 	flag.BoolVar(&l.withLance, "pylance", true, "time pylance too")
 	flag.StringVar(&l.dir, "dir", "", "keep scratch files under `DIR` (default the system's temporary directory)")
@@ -244,7 +243,7 @@ func (l *lineageBench) measureLance(ctx context.Context) error {
 		return err
 	}
 	python := filepath.Join(checkout, ".tools", "pylance", "bin", "python")
-	process := exec.CommandContext(ctx, python, filepath.Join("python", "backfill.py"), rows, values, filepath.Join(l.scratch, "lance"), strconv.Itoa(l.runs))
+	process := exec.CommandContext(ctx, python, filepath.Join("python", "backfill.py"), rows, values, filepath.Join(l.scratch, "lance"))
 	process.Stderr = os.Stderr
 	reply, err := process.Output()
 	if err != nil {
