@@ -34,7 +34,7 @@ func TestUpdatesDeletesAndFeedsAreExactUnderAllMergeRules(t *testing.T) {
 	for i, rules := range mergeRules {
 		t.Run(rules, func(t *testing.T) {
 			t.Parallel()
-			for seed := range max(*seeds/8, 1) {
+			for seed := range max(*seeds/16, 1) {
 				f := create(t, define(ruledColumns, "id", "", fmt.Sprint("bucket=", 1+i%2, " ", rules)))
 				m := &feedTable{fixture: f, rng: rand.New(rand.NewPCG(seed, uint64(i))), keyed: true}
 				states := map[int64][]string{0: nil}

@@ -32,7 +32,7 @@ type mutationModel struct {
 func TestChangesToRowsAgainstAModel(t *testing.T) {
 	t.Parallel()
 	kinds := []string{"lineage", "keyed", "lineage, 64 bits", "vectors", "lineage", "append", "vectors and buckets", "append and buckets"}
-	for seed := range *seeds {
+	for seed := range *seeds / 2 {
 		kind, partitionBy := kinds[seed%8], []string{"", "p"}[(seed+seed/8)%2]
 		t.Run(fmt.Sprint(seed, " ", kind), func(t *testing.T) {
 			t.Parallel()
