@@ -109,4 +109,6 @@ func TestIndexesOfAKeyedTableStopWrites(t *testing.T) {
 	f := copyOfPublished(t, "pk.v2_btree_2000_rows")
 	wantError(t, errorOf(f.NewWriter(f.ctx, nil)), tarn.ErrUnsupported, "pk-btree.index.columns")
 	wantError(t, errorOf(f.Compact(f.ctx, fully)), tarn.ErrUnsupported, "pk-btree.index.columns")
+	wantError(t, errorOf(f.Expire(f.ctx, keepOne)), tarn.ErrUnsupported, "pk-btree.index.columns")
+	wantError(t, errorOf(f.Clean(f.ctx, anyAge)), tarn.ErrUnsupported, "pk-btree.index.columns")
 }

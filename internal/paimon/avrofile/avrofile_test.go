@@ -100,7 +100,9 @@ func oneColumn(avroType string) string {
 	return `{"type":"record","name":"other","fields":[{"name":"v","type":` + avroType + `}]}`
 }
 
-func oneRow(schema string, record []byte) []byte { return appendBlock(header(schema, "null"), 1, record) }
+func oneRow(schema string, record []byte) []byte {
+	return appendBlock(header(schema, "null"), 1, record)
+}
 
 func logical(base, name string) string {
 	return fmt.Sprintf(`{"type":%q,"logicalType":%q,"scale":2}`, base, name)

@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tarnlake/tarn/internal/column"
-	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/datafile"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -48,7 +47,7 @@ func (f *File) Read(ctx context.Context, fields []types.Field, opts datafile.Rea
 		blocks:     blocks{file: f, readAhead: cmp.Or(opts.BufferBytes, 8<<20), offset: f.firstBlock, window: f.head[f.firstBlock:]},
 	}
 	if c.root, err = bindRoot(fields, f.schema); err != nil {
-		return nil, f.failure(err)
+		return nil, datafile.Failure(f.name, err)
 	}
 	for _, field := range fields {
 		c.absent = append(c.absent, column.Constant{Type: field.Type})
@@ -62,6 +61,9 @@ func (c *Cursor) Next() (column.Batch, error) {
 	if c.err == nil && c.left == 0 {
 		c.err = io.EOF
 	}
+	if c.err == nil {
+		c.err = c.ctx.Err()
+	}
 	if c.err != nil {
 		return column.Batch{}, c.err
 	}
@@ -70,7 +72,7 @@ func (c *Cursor) Next() (column.Batch, error) {
 		err = c.finish()
 	}
 	if err != nil {
-		c.err = c.file.failure(err)
+		c.err = datafile.Failure(c.file.name, err)
 		return column.Batch{}, c.err
 	}
 	b := column.Batch{Columns: make([]arrow.Array, len(c.absent)), Rows: rows}
@@ -86,9 +88,6 @@ func (c *Cursor) Next() (column.Batch, error) {
 
 // decode gives the builders one batch.
 func (c *Cursor) decode() (rows int, err error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, storageError{err}
-	}
 	planned := int(min(c.left, int64(c.batchRows), c.batchBytes/c.rowBytes+1))
 	c.root.begin(planned)
 	for c.in.built = 0; rows < planned && c.in.built < c.batchBytes; rows++ {
@@ -118,7 +117,7 @@ func (c *Cursor) seek(row int64) error {
 	}
 	for row >= c.blockEnd {
 		if c.blocks.atEnd() {
-			return fmt.Errorf("it has %d rows, and its manifest says %d", c.blockEnd, c.file.rows)
+			return c.errTooFew()
 		}
 		if err := c.nextBlock(row); err != nil {
 			return err
@@ -129,9 +128,6 @@ func (c *Cursor) seek(row int64) error {
 
 // nextBlock enters the next block if that holds the row, and otherwise passes over it.
 func (c *Cursor) nextBlock(row int64) error {
-	if err := c.ctx.Err(); err != nil {
-		return storageError{err}
-	}
 	block, err := c.blocks.next(c.ctx)
 	if err != nil {
 		return err
@@ -175,8 +171,12 @@ func (c *Cursor) finish() error {
 		err = c.nextBlock(c.file.rows)
 	}
 	if err == nil && c.blockEnd != c.file.rows {
-		return errs.New(errs.Corrupt, "it has %d rows, and its manifest says %d", c.blockEnd, c.file.rows)
+		return c.errTooFew()
 	}
 	c.blocks, c.in = blocks{}, decoder{}
 	return err
+}
+
+func (c *Cursor) errTooFew() error {
+	return fmt.Errorf("it has %d rows, and its manifest says %d", c.blockEnd, c.file.rows)
 }

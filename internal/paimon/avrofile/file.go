@@ -3,13 +3,10 @@ package avrofile
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 
-	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/avro"
+	"github.com/tarnlake/tarn/internal/paimon/datafile"
 	"github.com/tarnlake/tarn/store"
 )
 
@@ -39,7 +36,7 @@ type File struct {
 func Open(ctx context.Context, r store.Reader, name string, size, rows int64) (*File, error) {
 	f := &File{store: r, name: name, size: size, rows: rows}
 	if err := f.readHeader(ctx); err != nil {
-		return nil, f.failure(err)
+		return nil, datafile.Failure(name, err)
 	}
 	return f, nil
 }
@@ -69,28 +66,6 @@ func (f *File) readHeader(ctx context.Context) (err error) {
 	return nil
 }
 
-// storageError is a failure that says nothing about the file.
-type storageError struct{ error }
-
-func (e storageError) Unwrap() error { return e.error }
-
-// failure names the file in err. Whatever has no other kind is damage.
-func (f *File) failure(err error) error {
-	if errors.As(err, new(storageError)) || errors.Is(err, errs.Unsupported) {
-		return fmt.Errorf("read data file %s: %w", f.name, err)
-	}
-	return errs.New(errs.Corrupt, "data file %s is damaged: %w", f.name, err)
-}
-
 func (f *File) readAt(ctx context.Context, p []byte, offset int64) error {
-	switch err := f.store.ReadAt(ctx, f.name, p, offset); {
-	case err == nil:
-		return nil
-	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("it is missing: %w", fs.ErrNotExist)
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("it is shorter than its recorded size")
-	default:
-		return storageError{err}
-	}
+	return datafile.ReadAt(ctx, f.store, f.name, p, offset)
 }

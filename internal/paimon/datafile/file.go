@@ -70,16 +70,23 @@ type storageError struct{ error }
 
 func (e storageError) Unwrap() error { return e.error }
 
-// failure names the file in err. Whatever has no other kind is damage.
-func (f *File) failure(err error) error {
+func (f *File) failure(err error) error { return Failure(f.name, err) }
+
+// Failure names a data file in err. Whatever has no other kind is damage.
+func Failure(name string, err error) error {
 	if errors.As(err, new(storageError)) || errors.Is(err, errs.Unsupported) {
-		return fmt.Errorf("read data file %s: %w", f.name, err)
+		return fmt.Errorf("read data file %s: %w", name, err)
 	}
-	return errs.New(errs.Corrupt, "data file %s is damaged: %w", f.name, err)
+	return errs.New(errs.Corrupt, "data file %s is damaged: %w", name, err)
 }
 
 func (f *File) readAt(ctx context.Context, p []byte, offset int64) error {
-	switch err := f.store.ReadAt(ctx, f.name, p, offset); {
+	return ReadAt(ctx, f.store, f.name, p, offset)
+}
+
+// ReadAt reads part of a data file. Failure tells a missing or short file from a fault of the storage.
+func ReadAt(ctx context.Context, r store.Reader, name string, p []byte, offset int64) error {
+	switch err := r.ReadAt(ctx, name, p, offset); {
 	case err == nil:
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
