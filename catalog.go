@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/tarnlake/tarn/internal/cache"
 	"github.com/tarnlake/tarn/internal/catalog"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/store"
@@ -15,7 +16,8 @@ const defaultMemory = 512 << 20
 // Options apply to everything done through one [Catalog].
 type Options struct {
 	// Memory is the budget, in bytes, for the buffers of each Writer and of each running Scan.
-	// Past it, rows spill to TempDir. The default is 512 MiB.
+	// Past it, rows spill to TempDir. The default is 512 MiB. Reads by key share a cache of an
+	// eighth as much.
 	Memory int64
 
 	// TempDir is the local directory for spills. The default is os.TempDir().
@@ -33,6 +35,7 @@ type Options struct {
 type Catalog struct {
 	names   *catalog.Catalog
 	options Options
+	files   *cache.Cache // footers and page indexes, for reads by key
 }
 
 // Open returns the catalog of the warehouse in s, which may be empty. It writes nothing.
@@ -50,7 +53,7 @@ func Open(ctx context.Context, s store.Store, opts *Options) (*Catalog, error) {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	names := catalog.New(gate.New(s))
 	names.Logger = o.Logger
-	return &Catalog{names: names, options: o}, nil
+	return &Catalog{names: names, options: o, files: cache.New(o.Memory / 8)}, nil
 }
 
 func orZero[T any](options *T) (value T) {

@@ -69,8 +69,11 @@ var guarded = map[string]struct {
 	"Catalog.Flags":               {readsCatalog, func(f flagged) error { return errorOf(f.catalog.Flags(f.ctx)) }},
 	"Catalog.NamespaceProperties": {readsCatalog, func(f flagged) error { return errorOf(f.catalog.NamespaceProperties(f.ctx, "db")) }},
 
-	"Catalog.Create":               {changesCatalog, func(f flagged) error { return errorOf(f.catalog.Create(f.ctx, "db.u", flaggedTable)) }},
-	"Catalog.CreateOnCommit":       {changesCatalog, func(f flagged) error { return errorOf(f.catalog.CreateOnCommit(f.ctx, "db.u", flaggedTable, nil)) }},
+	"Catalog.Create":         {changesCatalog, func(f flagged) error { return errorOf(f.catalog.Create(f.ctx, "db.u", flaggedTable)) }},
+	"Catalog.CreateOnCommit": {changesCatalog, func(f flagged) error { return errorOf(f.catalog.CreateOnCommit(f.ctx, "db.u", flaggedTable, nil)) }},
+	"Catalog.CreateAndSync": {changesCatalog, func(f flagged) error {
+		return errorOf(f.catalog.CreateAndSync(f.ctx, "db.u", flaggedTable, inputOf("id INT", 1, "7")))
+	}},
 	"Catalog.CreateNamespace":      {changesCatalog, func(f flagged) error { return f.catalog.CreateNamespace(f.ctx, "new", nil) }},
 	"Catalog.AlterNamespace":       {changesCatalog, func(f flagged) error { return f.catalog.AlterNamespace(f.ctx, "db", nil, nil) }},
 	"Catalog.DropNamespace":        {changesCatalog, func(f flagged) error { return f.catalog.DropNamespace(f.ctx, "empty") }},
@@ -95,6 +98,7 @@ var guarded = map[string]struct {
 
 	"Scan.Batches":     {readsTable, func(f flagged) error { return firstError(f.scan.Batches(f.ctx)) }},
 	"Scan.Splits":      {readsTable, func(f flagged) error { return firstError(f.scan.Splits(f.ctx)) }},
+	"Scan.Get":         {readsTable, func(f flagged) error { return firstError(f.scan.Get(f.ctx, keysOf("id INT", "1"))) }},
 	"Scan.Count":       {readsTable, func(f flagged) error { return errorOf(f.scan.Count(f.ctx)) }},
 	"Scan.Explain":     {readsTable, func(f flagged) error { return errorOf(f.scan.Explain(f.ctx, nil)) }},
 	"Scan.ExportLance": {readsTable, func(f flagged) error { return errorOf(f.scan.ExportLance(f.ctx, store.Memory(), "t")) }},
@@ -106,6 +110,7 @@ var guarded = map[string]struct {
 	"Table.Delete":             {writesTable, func(f flagged) error { return errorOf(f.Delete(f.ctx, tarn.Eq("id", 1))) }},
 	"Table.Update":             {writesTable, func(f flagged) error { return errorOf(f.Update(f.ctx, map[string]any{"v": 5}, tarn.Eq("id", 1))) }},
 	"Table.Merge":              {writesTable, func(f flagged) error { return f.mergeWithoutLineage() }},
+	"Table.Sync":               {writesTable, func(f flagged) error { return errorOf(f.Sync(f.ctx, inputOf("id INT", 1, "7"))) }},
 	"Table.Compact":            {writesTable, func(f flagged) error { return errorOf(f.Compact(f.ctx, nil)) }},
 	"Table.Expire":             {writesTable, func(f flagged) error { return errorOf(f.Expire(f.ctx, &tarn.ExpireOptions{Keep: 1})) }},
 	"Table.SetConsumer":        {writesTable, func(f flagged) error { return f.SetConsumer(f.ctx, "c", 0) }},

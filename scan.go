@@ -118,6 +118,7 @@ func (s *Scan) choose(fields []types.Field, o ScanOptions) (err error) {
 	}
 	s.fields, s.filter = fields, o.Filter.expr
 	r.Limit, r.Memory, r.TempDir = o.Limit, s.table.catalog.options.Memory, s.table.catalog.options.TempDir
+	r.Files = s.table.catalog.files
 	r.Filter, err = expr.Bind(s.filter, fields)
 	return err
 }

@@ -4,7 +4,8 @@
 //	go run -C bench .
 //
 // With the argument metadata it times plans and commits on large tables, and needs Java too. With
-// lineage it times a backfill and the change feed, and needs pylance.
+// lineage it times a backfill and the change feed, and needs pylance. With upkeep it follows a
+// table through many small commits, and times gets.
 package main
 
 import (
@@ -39,6 +40,8 @@ func main() {
 		err = parseMetadataFlags(args[1:]).run()
 	case len(args) > 0 && args[0] == lineageArgument:
 		err = parseLineageFlags(args[1:]).run()
+	case len(args) > 0 && args[0] == upkeepArgument:
+		err = parseUpkeepFlags(args[1:]).run()
 	default:
 		err = run(parseFlags())
 	}

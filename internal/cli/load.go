@@ -21,6 +21,7 @@ func (a *app) loadCommand() *cobra.Command {
 	var (
 		given definitionFlags
 		l     = loader{app: a}
+		sync  bool
 	)
 	cmd := &cobra.Command{
 		Use:   "load TABLE FILE...",
@@ -35,6 +36,7 @@ A missing table is made from the flags of "create". Without --schema, its
 columns are inferred from every row. If the table exists, those flags must
 agree with it.`,
 		Example: `  tarn load runways runways.csv --key id
+  tarn load runways runways.csv --sync
   tarn load events day-*.jsonl.gz --partition-by day --overwrite
   cat prices.csv | tarn load prices - --input-format csv --delimiter ';' --decimal-comma`,
 		Args:              tableThenFiles,
@@ -47,10 +49,14 @@ agree with it.`,
 			if a.toFile() && slices.ContainsFunc(l.paths, func(path string) bool { return sameFile(path, a.outputPath) }) {
 				return usagef("-o %s is also an input, and the report would replace it", a.outputPath)
 			}
+			if sync {
+				return a.report(func() (result, error) { return l.runSync(cmd) })
+			}
 			return a.report(func() (result, error) { return l.run(cmd.Context()) })
 		},
 	}
 	flags := cmd.Flags()
+	flags.BoolVar(&sync, "sync", false, "make a keyed table equal to the input: write the rows that differ, delete the keys that it lacks")
 	given.register(flags)
 	flags.BoolVar(&l.write.Overwrite, "overwrite", false, "replace the partitions that the input touches, or all of an unpartitioned table")
 	flags.BoolVar(&l.addColumns, "add-columns", false, "add the input's new columns to the table, instead of refusing them")
@@ -202,13 +208,22 @@ func (l *loader) newTable(ctx context.Context, cat *tarn.Catalog, in *intake.Inp
 	if _, err := cat.CreateOnCommit(ctx, l.table, tarn.Definition{}, nil); errors.Is(err, tarn.ErrIncompatible) {
 		return nil, err
 	}
+	def, err := l.newDefinition(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return cat.CreateOnCommit(ctx, l.table, def, &l.write)
+}
+
+// newDefinition completes the given definition from the input.
+func (l *loader) newDefinition(ctx context.Context, in *intake.Input) (tarn.Definition, error) {
 	def := l.given
 	def.ExpectedBytes = in.Size()
 	if def.Columns == nil {
 		l.pass("Inferring the schema", nil)
 		inferred, err := in.Infer(ctx)
 		if err != nil {
-			return nil, err
+			return def, err
 		}
 		for _, f := range inferred.Fields {
 			def.Columns = append(def.Columns, tarn.Column{Name: f.Name, Type: f.Type.String()})
@@ -220,11 +235,11 @@ func (l *loader) newTable(ctx context.Context, cat *tarn.Catalog, in *intake.Inp
 		l.pass("Measuring partitions", nil)
 		share, err := largestPartition(ctx, in, def)
 		if err != nil {
-			return nil, err
+			return def, err
 		}
 		def.ExpectedBytes = int64(share * float64(def.ExpectedBytes))
 	}
-	return cat.CreateOnCommit(ctx, l.table, def, &l.write)
+	return def, nil
 }
 
 // copy writes all of the input, and returns its number of rows.

@@ -19,11 +19,16 @@ type scanFlags struct {
 }
 
 func (s *scanFlags) register(cmd *cobra.Command) {
+	s.registerVersion(cmd)
+	cmd.Flags().StringVar(&s.where, "where", "", "keep the rows for which this `SQL` condition is true")
+	cmd.Flags().Var(&s.limit, "limit", "stop after `N` rows")
+}
+
+// registerVersion leaves out the flags that choose rows.
+func (s *scanFlags) registerVersion(cmd *cobra.Command) {
 	s.snapshot.least = 1
 	flags := cmd.Flags()
 	flags.StringSliceVar(&s.columns, "columns", nil, "print only these `COLUMNS`, in this order")
-	flags.StringVar(&s.where, "where", "", "keep the rows for which this `SQL` condition is true")
-	flags.Var(&s.limit, "limit", "stop after `N` rows")
 	flags.Var(&s.snapshot, "snapshot", "read the snapshot with this `ID`")
 	flags.StringVar(&s.tag, "tag", "", "read the snapshot that has the tag `NAME`")
 	flags.Var(&s.at, "at", "read the table as it was at `TIME`: RFC 3339, a local date or date-time, or an age such as 2h")

@@ -175,28 +175,39 @@ func (r *run) splits(ctx context.Context, filter *expr.Predicate) iter.Seq2[plan
 
 // append writes whole rows to new files, all with one kind, and returns their number.
 func (r *run) append(ctx context.Context, rows iter.Seq2[column.Batch, error], kind int8) (count int64, err error) {
-	w, err := write.New(r.permit, write.Options{Memory: r.Memory / 2, TempDir: r.TempDir})
+	err = r.write(ctx, r.Memory/2, func(w *write.Writer) error {
+		var kinds []int8
+		for b, err := range rows {
+			if err != nil {
+				return err
+			}
+			for len(kinds) < b.Rows {
+				kinds = append(kinds, kind)
+			}
+			if err := w.Write(ctx, b, kinds[:b.Rows]); err != nil {
+				return err
+			}
+			count += int64(b.Rows)
+		}
+		return nil
+	})
+	return count, err
+}
+
+// write adds the files of the rows that fill writes to the run's changes.
+func (r *run) write(ctx context.Context, memory int64, fill func(*write.Writer) error) error {
+	w, err := write.New(r.permit, write.Options{Memory: memory, TempDir: r.TempDir})
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer func() { _ = w.Abort(ctx) }() // after Prepare it has nothing left
-	var kinds []int8
-	for b, err := range rows {
-		if err != nil {
-			return 0, err
-		}
-		for len(kinds) < b.Rows {
-			kinds = append(kinds, kind)
-		}
-		if err := w.Write(ctx, b, kinds[:b.Rows]); err != nil {
-			return 0, err
-		}
-		count += int64(b.Rows)
+	if err := fill(w); err != nil {
+		return err
 	}
 	written, err := w.Prepare(ctx)
 	r.changes.Added = append(r.changes.Added, written.Added...)
 	r.changes.Base, r.changes.Origin = written.Base, written.Origin
-	return count, err
+	return err
 }
 
 // mapped applies change to each batch.

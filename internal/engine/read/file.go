@@ -3,6 +3,7 @@ package read
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/errs"
@@ -34,7 +35,7 @@ func (r *fileReader) open(ctx context.Context, s *splitReader) error {
 	if err != nil {
 		return err
 	}
-	if r.file, err = anyfile.Open(ctx, s.view, name, r.Size, r.Rows); err != nil {
+	if r.file, err = s.openFile(ctx, name, r.Size, r.Rows); err != nil {
 		return err
 	}
 	var rows int64
@@ -61,6 +62,7 @@ func (r *fileReader) zones(ctx context.Context, field types.Field, byPage []RowR
 		if err != nil {
 			return nil, err
 		}
+		zones = slices.Grow(zones, len(pages))
 		for _, p := range pages {
 			zones = append(zones, datafile.Page{Rows: RowRange{From: rows.From + p.Rows.From, To: rows.From + p.Rows.To}, Stats: p.Stats})
 		}

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/tarnlake/tarn/internal/expr"
@@ -59,20 +60,28 @@ func cut(ranges []RowRange, rows int64) (head, rest []RowRange) {
 // narrow leaves out the rows where statistics rule the filter out. For each column of the filter,
 // zones cover all rows in order; the columns need not share their boundaries.
 func narrow(ranges []RowRange, filter *expr.Predicate, zones map[int][]datafile.Page) []RowRange {
-	var kept []RowRange
+	var (
+		kept     []RowRange
+		ids      []int
+		ahead    [][]datafile.Page // for each of ids
+		from, to int64
+	)
+	for id, z := range zones {
+		ids, ahead = append(ids, id), append(ahead, z)
+	}
+	stats := func(id int) types.Stats { return statsOfPart(ahead[slices.Index(ids, id)][0], to-from) }
 	for _, r := range ranges {
-		for from := r.From; from < r.To; {
-			to := r.To
-			for id, z := range zones {
+		for from = r.From; from < r.To; from = to {
+			to = r.To
+			for i, z := range ahead {
 				for z[0].Rows.To <= from {
 					z = z[1:]
 				}
-				zones[id], to = z, min(to, z[0].Rows.To)
+				ahead[i], to = z, min(to, z[0].Rows.To)
 			}
-			if filter.MightMatch(to-from, func(id int) types.Stats { return statsOfPart(zones[id][0], to-from) }) {
+			if filter.MightMatch(to-from, stats) {
 				kept = AppendRange(kept, from, to)
 			}
-			from = to
 		}
 	}
 	return kept

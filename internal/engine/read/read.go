@@ -10,6 +10,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/tarnlake/tarn/internal/cache"
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/expr"
@@ -39,6 +40,7 @@ type Request struct {
 
 	Memory  int64
 	TempDir string
+	Files   *cache.Cache // keeps the footers and page indexes of a read by key; may be nil
 }
 
 const (
@@ -73,13 +75,17 @@ func (r Request) budget() budget {
 // Batches yields the rows of the splits in the splits' order, and by key within each. No batch is
 // empty, and each is the caller's to keep.
 func Batches(ctx context.Context, v *gate.View, splits iter.Seq2[plan.Split, error], req Request) iter.Seq2[column.Batch, error] {
+	r := &reader{view: v, Request: req, budget: req.budget(), byKey: req.listsKeys()}
+	return r.batches(ctx, tasksOf(splits, r.splitTasks))
+}
+
+func (r *reader) batches(ctx context.Context, tasks iter.Seq2[task, error]) iter.Seq2[column.Batch, error] {
 	return func(yield func(column.Batch, error) bool) {
-		left := req.Limit
+		left := r.Limit
 		if left == 0 {
 			return
 		}
-		r := &reader{view: v, Request: req, budget: req.budget()}
-		for batch, err := range inOrder(ctx, r.tasks(splits), r.budget) {
+		for batch, err := range inOrder(ctx, tasks, r.budget) {
 			if err != nil {
 				yield(column.Batch{}, err)
 				return

@@ -23,16 +23,24 @@ type sortedRun []keyedFile
 // section is sorted runs, oldest first, that share no key with any other section.
 type section []sortedRun
 
+func keyRange(key []types.Field, f *manifest.File) (binrow.Range, error) {
+	keys, err := binrow.DecodeRange(key, f.MinKey, f.MaxKey)
+	if err != nil {
+		return keys, fmt.Errorf("read the key range of %s: %w", f.Name, err)
+	}
+	if binrow.CompareKeys(keys.Min, keys.Max) > 0 {
+		return keys, errs.New(errs.Corrupt, "read the key range of %s: it ends before it starts", f.Name)
+	}
+	return keys, nil
+}
+
 // sections divides a bucket's files, in key order.
 func sections(key []types.Field, files []*manifest.File) ([]section, error) {
 	sorted := make([]keyedFile, len(files))
 	for i, f := range files {
-		keys, err := binrow.DecodeRange(key, f.MinKey, f.MaxKey)
+		keys, err := keyRange(key, f)
 		if err != nil {
-			return nil, fmt.Errorf("read the key range of %s: %w", f.Name, err)
-		}
-		if binrow.CompareKeys(keys.Min, keys.Max) > 0 {
-			return nil, errs.New(errs.Corrupt, "read the key range of %s: it ends before it starts", f.Name)
+			return nil, err
 		}
 		sorted[i] = keyedFile{f, keys}
 	}

@@ -26,6 +26,7 @@ type reader struct {
 	view   *gate.View
 	budget budget
 	rules  *meta.MergeRules // of a keyed table, once a split needs them
+	byKey  bool             // the filter lists the wanted keys
 }
 
 // splitReader is a reader's work on one split.
@@ -36,12 +37,12 @@ type splitReader struct {
 	filter    *expr.Predicate     // nil if the partition settles it
 }
 
-func (r *reader) tasks(splits iter.Seq2[plan.Split, error]) iter.Seq2[task, error] {
+func tasksOf(splits iter.Seq2[plan.Split, error], divide func(plan.Split) ([]task, error)) iter.Seq2[task, error] {
 	return func(yield func(task, error) bool) {
 		for split, err := range splits {
 			var tasks []task
 			if err == nil {
-				tasks, err = r.splitTasks(split)
+				tasks, err = divide(split)
 			}
 			if err != nil {
 				yield(nil, err)

@@ -124,6 +124,9 @@ func (r *stackRun) open() (err error) {
 		if err = r.prune(nil); err == nil && countRows(r.selected) >= minRowsForPages {
 			err = r.prune(r.selected)
 		}
+		if err == nil && r.byKey {
+			err = r.pinpoint()
+		}
 	}
 	r.left = append(r.left, r.selected...)
 	if d, ok := r.split.Deletions[anchor.Name]; ok && err == nil && !r.KeepDeleted && r.deleted == nil && len(r.left) > 0 {

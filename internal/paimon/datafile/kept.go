@@ -31,11 +31,15 @@ func (f *File) MemorySize() int64 {
 	return int64(size + f.kept.indexBytes + f.kept.dictionaryBytes)
 }
 
+// OnGrowth has grown called whenever MemorySize may have risen. It is set before the File is shared.
+func (f *File) OnGrowth(grown func()) { f.kept.grown = grown }
+
 // kept is what a File has parsed beyond its footer. Nothing in it changes once it is there.
 type kept struct {
 	mu                          sync.RWMutex
 	chunks                      map[chunkID]keptChunk
 	indexBytes, dictionaryBytes int
+	grown                       func() // may be nil
 }
 
 type keptChunk struct {
@@ -57,6 +61,9 @@ func (k *kept) get(id chunkID) keptChunk {
 }
 
 func (k *kept) update(id chunkID, change func(*keptChunk)) {
+	if k.grown != nil {
+		defer k.grown() // once unlocked
+	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.chunks == nil {

@@ -1,0 +1,90 @@
+package tarn
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/conform"
+	"github.com/tarnlake/tarn/internal/engine/read"
+	"github.com/tarnlake/tarn/internal/paimon/types"
+	"github.com/tarnlake/tarn/internal/structs"
+)
+
+// Get is [Scan.Batches] for the rows that have one of the keys. The batch has exactly the columns of
+// the table's primary key, which are matched and converted as by [Writer.Write]. A key without a
+// row gives none, one that repeats gives its row once, and rows come in no promised order.
+//
+// It reads only the pages that can hold a key, and the [Catalog] keeps the indexes that lead to them.
+// Several goroutines may get from one scan, which saves finding the latest snapshot each time.
+func (s *Scan) Get(ctx context.Context, keys arrow.RecordBatch) iter.Seq2[arrow.RecordBatch, error] {
+	found, err := s.withKeys(func([]types.Field) (arrow.RecordBatch, error) { return keys, nil })
+	if err != nil {
+		return func(yield func(arrow.RecordBatch, error) bool) { yield(nil, err) }
+	}
+	return found.Batches(ctx)
+}
+
+// GetRows is [Scan.Get] for structs, which it fills as [Rows] does. K is a struct of the key's
+// columns or, for a key of one column, a plain value:
+//
+//	orders, err := tarn.GetRows[Order](ctx, scan, []int64{7, 8})
+func GetRows[T, K any](ctx context.Context, s *Scan, keys []K) ([]T, error) {
+	found, err := s.withKeys(func(fields []types.Field) (arrow.RecordBatch, error) { return structs.EncodeKeys(fields, keys) })
+	if err != nil {
+		return nil, err
+	}
+	var rows []T
+	for row, err := range Rows[T](ctx, found) {
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
+// withKeys returns a scan of the rows with the keys that given makes for the key's columns.
+func (s *Scan) withKeys(given func([]types.Field) (arrow.RecordBatch, error)) (*Scan, error) {
+	switch {
+	case s.wanted == nil:
+		return nil, invalid("a scan of metadata, of changes or of one split has no keys to get")
+	case !s.request.Schema.Keyed():
+		return nil, invalid("table %s has no primary key; scan it with a filter", s.table.name)
+	}
+	fields := read.LookupFields(s.request.Schema)
+	var keys column.Batch
+	record, err := given(fields)
+	if err == nil {
+		keys, err = conformKeys(record, fields)
+	}
+	if err != nil {
+		return nil, s.table.named(publicValueError(err, 0))
+	}
+	found := *s
+	found.listing = func(ctx context.Context, req read.Request) iter.Seq2[column.Batch, error] {
+		return read.Lookup(ctx, s.view, *s.wanted, keys, req)
+	}
+	return &found, nil
+}
+
+func conformKeys(record arrow.RecordBatch, fields []types.Field) (column.Batch, error) {
+	if record == nil {
+		return column.Batch{}, invalid("the batch of keys is nil")
+	}
+	var given []string
+	for _, f := range record.Schema().Fields() {
+		given = append(given, f.Name)
+	}
+	if names := types.Names(fields); !slices.Equal(slices.Sorted(slices.Values(given)), slices.Sorted(slices.Values(names))) {
+		return column.Batch{}, invalid("its key is %q, not %q", names, given)
+	}
+	for i := range fields {
+		fields[i].Type = fields[i].Type.Required()
+	}
+	keys, _, err := conform.Batch(record, fields, nil)
+	return keys, err
+}
