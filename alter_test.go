@@ -89,7 +89,7 @@ func TestAlterRefuses(t *testing.T) {
 		{keyed, "sequence.field=v", tarn.ErrInvalid, "once the table has data"},
 		{keyed, "bucket=-2", tarn.ErrUnsupported, "bucket"},
 		{keyed, "file.format=orc", tarn.ErrUnsupported, "file.format"},
-		{keyed, "deletion-vectors.enabled=true", tarn.ErrUnsupported, "deletion vectors"},
+		{keyed, "changelog-producer=full-compaction", tarn.ErrUnsupported, "changelog-producer"},
 	} {
 		wantError(t, tt.f.change(tt.options), tt.kind, tt.mentions)
 		tt.f.wantMetadata("schemas", "id", "0")

@@ -36,6 +36,11 @@ var (
 	// table before writing the rows again.
 	ErrOutcomeUnknown = errs.OutcomeUnknown
 
+	// ErrNotVisible is a commit that landed in a table with deletion vectors or first rows, but whose
+	// lift failed. Do not write the rows again: the next write or compaction shows them. It also
+	// matches ErrOutcomeUnknown, so that it is never taken for a commit to repeat.
+	ErrNotVisible = errs.NotVisible
+
 	// ErrCorrupt is a file of the table that is damaged or missing. The message names it.
 	ErrCorrupt = errs.Corrupt
 )

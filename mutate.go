@@ -91,6 +91,9 @@ func (t *Table) mutation(ctx context.Context, r mutate.Result, err error) (Mutat
 	if err != nil {
 		return Mutation{}, t.named(publicValueError(err, 0))
 	}
-	t.lookAfter(ctx, r.View, snapshotOf(r.Snapshot))
-	return Mutation{snapshotOf(r.Snapshot), r.Updated, r.Deleted, r.Inserted, r.AddedColumns}, nil
+	snapshot, err := t.lift(ctx, r.Permit, r.Snapshot)
+	if err == nil {
+		t.lookAfter(ctx, r.Permit.View, snapshot)
+	}
+	return Mutation{snapshot, r.Updated, r.Deleted, r.Inserted, r.AddedColumns}, t.named(err)
 }

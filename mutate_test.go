@@ -128,6 +128,6 @@ func TestWhatCannotBeChangedRightlyIsRefused(t *testing.T) {
 		})
 	}
 	f := create(t, define(columns, "id", "", "bucket=1"))
-	f.alter(1, `{"options": {"bucket": "1", "merge-engine": "first-row"}}`)
-	f.wantRefusal(tarn.ErrUnsupported, "merge-engine", func() (tarn.Mutation, error) { return f.setWhere("a", 2, "id = 1") })
+	f.alter(1, `{"options": {"bucket": "1", "merge-engine": "first-row", "changelog-producer": "lookup"}}`)
+	f.wantRefusal(tarn.ErrUnsupported, "changelog-producer", func() (tarn.Mutation, error) { return f.setWhere("a", 2, "id = 1") })
 }

@@ -51,5 +51,9 @@ func (t *Table) Rollback(ctx context.Context, opts *RollbackOptions) (Snapshot, 
 		return Snapshot{}, invalid("say which snapshot or tag to roll back to")
 	}
 	s, err := rollback.To(ctx, permit, plan.At{Snapshot: o.Snapshot, Tag: o.Tag}, commit.Options{})
-	return snapshotOf(s), t.named(err)
+	if err != nil {
+		return Snapshot{}, t.named(err)
+	}
+	snapshot, err := t.lift(ctx, permit, s)
+	return snapshot, t.named(err)
 }

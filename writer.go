@@ -159,7 +159,10 @@ func (w *Writer) Commit(ctx context.Context, opts *CommitOptions) (snapshot Snap
 
 func (t *Table) apply(ctx context.Context, permit *gate.Permit, changes commit.Changes) (Snapshot, error) {
 	s, err := commit.Apply(ctx, permit, changes, commit.Options{Renumber: write.Renumberer(permit)})
-	return snapshotOf(s), err
+	if err != nil {
+		return Snapshot{}, err
+	}
+	return t.lift(ctx, permit, s)
 }
 
 // warn logs a failure to clean up, which must not hide the error that led to it.

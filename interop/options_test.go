@@ -73,7 +73,7 @@ func TestRefusedOptions(t *testing.T) {
 		layout, settings string
 		readable         bool
 	}{
-		{"keyed", "changelog-producer=input", true},
+		{"keyed", "changelog-producer=full-compaction", true},
 		{"append", "file.format=orc", false},
 		{"append", "file.format=avro", true},
 	} {

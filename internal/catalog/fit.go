@@ -33,6 +33,14 @@ func misfit(s *meta.Schema, name, value string) string {
 		if on && name == "sequence.snapshot-ordering" && (s.Options["sequence.field"] != "" || !strings.EqualFold(s.Options["write-only"], "true")) {
 			return "needs write-only=true, and no sequence.field"
 		}
+	case "changelog-producer":
+		if !s.Keyed() && !strings.EqualFold(value, "none") {
+			return "needs a table with a key"
+		}
+		_, periodic := s.Options["full-compaction.delta-commits"]
+		if strings.EqualFold(value, "lookup") && (periodic || strings.EqualFold(s.Options["streaming-read-overwrite"], "true")) {
+			return "cannot be lookup with streaming-read-overwrite or full-compaction.delta-commits"
+		}
 	case "rowkind.field":
 		if !s.Keyed() || !columnsAre(s, value, types.Char, types.VarChar) || strings.Contains(value, ",") {
 			return "needs a table with a key, and a column of text"

@@ -17,6 +17,7 @@ var (
 	OutcomeUnknown = errors.New("commit outcome unknown")
 	Corrupt        = errors.New("damaged table")
 	NotEmpty       = errors.New("not empty")
+	NotVisible     = fmt.Errorf("%w: committed, but not yet visible", OutcomeUnknown)
 	Incompatible   = fmt.Errorf("%w: unknown feature flag", Unsupported)
 )
 

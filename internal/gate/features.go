@@ -90,8 +90,8 @@ func checkWritable(s *meta.Schema, o *options.Options) error {
 	case o.RowTracking && strings.EqualFold(s.Options["write.sequence-number-init-mode"], "snapshot"):
 		// Java's writers would start above 0, and its commits would then give their rows no version.
 		return errs.New(errs.Unsupported, "write.sequence-number-init-mode=snapshot with row-tracking.enabled is not supported for writing")
-	case o.DeletionVectors && s.Keyed():
-		return errs.New(errs.Unsupported, "deletion vectors (deletion-vectors.enabled) in a table with a key are not supported for writing")
+	case s.Keyed() && o.MergeEngine == meta.FirstRow && (o.DeletionVectors || o.Changelog.Input):
+		return errs.New(errs.Unsupported, "merge-engine=first-row with deletion-vectors.enabled or changelog-producer=input is not supported, by Java either")
 	case o.Bucket < 0 && s.Keyed():
 		return errs.New(errs.Unsupported, "dynamic buckets (bucket=%d with a key) are not supported for writing", o.Bucket)
 	case o.Bucket < 0:

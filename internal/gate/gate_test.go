@@ -86,7 +86,7 @@ func TestFeaturesAreRefusedByName(t *testing.T) {
 		{newSchema(columns, "key=k", "partition=p", "bucket=1"), true, "cross-partition"},
 		{newSchema(columns, "partition=b"), true, "partition.legacy-name"},
 		{newSchema(columns, "bucket=2"), true, "bucket-key"},
-		{newSchema(columns, "changelog-producer=input"), true, "changelog-producer"},
+		{newSchema(columns, "changelog-producer=full-compaction"), true, "changelog-producer"},
 	} {
 		s := store.Memory()
 		_, err := New(s).PermitNew(t.Context(), location, tt.schema)

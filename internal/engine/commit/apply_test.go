@@ -96,7 +96,7 @@ func TestEveryTryPassesTheGate(t *testing.T) {
 	c := w.upsert(named("late"))
 	w.stall(false, func() {
 		tb.upsert(named("a"))
-		tb.alter("changelog-producer=input")
+		tb.alter("changelog-producer=full-compaction")
 	})
 	_, err := w.apply(c)
 	wantError(t, err, errs.Unsupported, "changelog-producer")

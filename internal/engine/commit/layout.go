@@ -106,6 +106,9 @@ func (c *committer) checkLayout(ctx context.Context, v *gate.View) error {
 		if what := LayoutChange(then, v.Schema, o, v.Options); what != "" {
 			return errs.New(errs.Conflict, "%s changed after the rows were written: write them again", what)
 		}
+		if now := v.Options; now.Lookup && !o.Lookup || now.HidesLevelZero && !o.HidesLevelZero || now.Changelog.Input && !o.Changelog.Input {
+			return errs.New(errs.Conflict, "lookups or a changelog were switched on after the rows were written: write them again")
+		}
 	}
 	return nil
 }

@@ -127,6 +127,11 @@ func run(ctx context.Context, p *gate.Permit, o Options, full bool) (Result, err
 	if s.view.Options.DataEvolution {
 		return compactStacks(ctx, p, s, o, full)
 	}
+	if s.view.Options.Lookup && full {
+		return compactLifting(ctx, p, s, o, takeAll)
+	} else if s.view.Options.Lookup {
+		return compactLifting(ctx, p, s, o, takeDue)
+	}
 	buckets, err := s.buckets(ctx)
 	if err != nil {
 		return Result{}, s.explain(ctx, err)
@@ -160,16 +165,17 @@ func run(ctx context.Context, p *gate.Permit, o Options, full bool) (Result, err
 
 // exchange puts written files in place of replaced ones, whose deletion vectors go with them.
 type exchange struct {
-	replaced []*manifest.Entry
-	written  []manifest.Entry
-	moves    []move
-	vectors  []write.Vector // of written
+	replaced  []*manifest.Entry
+	written   []manifest.Entry
+	moves     []move
+	vectors   []write.Vector // of files that are written or stay
+	changelog []manifest.Entry
 }
 
 // commit leaves the written files to the caller if it fails.
 func (x exchange) commit(ctx context.Context, p *gate.Permit, s state, o Options) (r Result, err error) {
 	r = Result{FilesRead: int64(len(x.replaced)), FilesWritten: int64(len(x.written)), FilesMoved: int64(len(x.moves))}
-	changes := commit.Changes{Compact: true, Added: x.written}
+	changes := commit.Changes{Compact: true, Added: x.written, Changelog: x.changelog}
 	for i := range x.written {
 		r.BytesWritten += x.written[i].File.Size
 	}

@@ -78,18 +78,18 @@ func (w *work) addKeyed(entries []*manifest.Entry, v *gate.View, full bool) erro
 	}
 	files := slices.Concat(t.runs[:n]...)
 	// A retraction has done its work once no older run is left.
-	keep := n < len(t.runs) || rules.KeepsRetractions() && !o.Lookup
+	keep := n < len(t.runs) || rules.KeepsRetractions()
 	if n == 1 && t.sizes[0].level == level && (keep || !slices.ContainsFunc(files, keyedFile.mayRetract)) {
 		return nil
 	}
-	w.merge(files, rewrite{level: level, keepRetractions: keep}, o.SmallFileSize())
+	w.merge(files, rewrite{level: level, keepRetractions: keep}, o.SmallFileSize(), func(keyedFile) bool { return false })
 	return nil
 }
 
 // merge makes files one sorted run. A large file that shares no key with another is moved as it
-// is, and whatever lies between two such files is one rewrite.
-func (w *work) merge(files []keyedFile, like rewrite, smallSize int64) {
-	movable := func(f keyedFile) bool { return like.keepRetractions || !f.mayRetract() }
+// is, unless it is stale, and whatever lies between two such files is one rewrite.
+func (w *work) merge(files []keyedFile, like rewrite, smallSize int64, stale func(keyedFile) bool) {
+	movable := func(f keyedFile) bool { return (like.keepRetractions || !f.mayRetract()) && !stale(f) }
 	settle := func(stretch []keyedFile) {
 		switch {
 		case len(stretch) == 0:

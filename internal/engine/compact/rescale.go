@@ -70,6 +70,9 @@ func redistribute(ctx context.Context, open func(context.Context) (*gate.Permit,
 	if err != nil {
 		return Result{}, err
 	}
+	if _, err := Lift(ctx, p, o); err != nil {
+		return Result{}, err
+	}
 	s, err := look(ctx, p)
 	if err != nil {
 		return Result{}, err
@@ -83,6 +86,9 @@ func redistribute(ctx context.Context, open func(context.Context) (*gate.Permit,
 	}
 	stale := map[string]bool{}
 	for _, e := range slices.Concat(old...) {
+		if s.view.Options.Lookup && e.File.Level == 0 && e.TotalBuckets != buckets {
+			return Result{}, errs.New(errs.Conflict, "rows were written while the table was being rescaled")
+		}
 		stale[string(e.Partition)] = stale[string(e.Partition)] || e.TotalBuckets != buckets
 	}
 	old = slices.DeleteFunc(old, func(files []*manifest.Entry) bool { return !stale[string(files[0].Partition)] })

@@ -2,6 +2,7 @@ package mutate
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -48,7 +49,7 @@ func (a assignments) winUnder(rules *meta.MergeRules) bool {
 }
 
 // deleteKeyed writes a deletion for each row that passes the filter, if that would simply win. A
-// deletion has the row's sequence fields, and NULL wherever else that may be.
+// deletion has the row's sequence fields, and NULL wherever else that may be, unless a changelog shows it.
 func (r *run) deleteKeyed(ctx context.Context, filter *expr.Predicate) error {
 	schema, o := r.permit.Schema, r.permit.Options
 	rules, err := schema.MergeRules()
@@ -64,7 +65,7 @@ func (r *run) deleteKeyed(ctx context.Context, filter *expr.Predicate) error {
 	for _, f := range schema.Fields {
 		if f.Name == o.RowKindField {
 			blank.add(f, types.BytesValue([]byte("-D")))
-		} else if !f.Type.NotNull && !slices.Contains(kept, f.Name) {
+		} else if !f.Type.NotNull && !slices.Contains(kept, f.Name) && !o.Changelog.Input {
 			blank.add(f, types.Value{})
 		}
 	}
@@ -74,8 +75,14 @@ func (r *run) deleteKeyed(ctx context.Context, filter *expr.Predicate) error {
 
 func (r *run) writeVersions(ctx context.Context, a assignments, filter *expr.Predicate, kind int8) (int64, error) {
 	all := r.permit.Schema.Fields
-	rows := read.Batches(ctx, r.permit.View, r.splits(ctx, filter), r.reading(a.others(all), filter))
-	count, err := r.append(ctx, a.fill(all, rows), kind)
+	rows := func(columns []types.Field) iter.Seq2[column.Batch, error] {
+		return read.Batches(ctx, r.permit.View, r.splits(ctx, filter), r.reading(columns, filter))
+	}
+	var written []versions
+	if o := r.permit.Options; kind == merge.UpdateAfter && o.Changelog.Input && o.MergeEngine == meta.Deduplicate && o.RowKindField == "" {
+		written = append(written, versions{rows(all), merge.UpdateBefore}) // streaming readers trust the input to be whole
+	}
+	count, err := r.appendAll(ctx, append(written, versions{a.fill(all, rows(a.others(all))), kind})...)
 	if err != nil || count == 0 {
 		return 0, err
 	}
@@ -118,9 +125,14 @@ func (k keyRanges) of(e *manifest.Entry) (commit.Bucket, binrow.Range, error) {
 	return commit.Bucket{Partition: string(e.Partition), Number: e.Bucket}, keys, err
 }
 
-// files returns the names of a snapshot's files that overlap the ranges.
-func (k keyRanges) files(ctx context.Context, v *gate.View, s *meta.Snapshot) (map[string]bool, error) {
-	req, names := plan.Request{Snapshot: s, RealBuckets: true}, map[string]bool{}
+// files returns a snapshot's files that overlap the ranges, by name, with their deletion vectors. A
+// delete that was lifted leaves no other trace.
+func (k keyRanges) files(ctx context.Context, v *gate.View, s *meta.Snapshot) (map[string]plan.Deletion, error) {
+	deletions, err := plan.Deletions(ctx, v, s)
+	if err != nil {
+		return nil, err
+	}
+	req, names := plan.Request{Snapshot: s, RealBuckets: true}, map[string]plan.Deletion{}
 	for bucket := range k.ranges {
 		req.Partitions = append(req.Partitions, []byte(bucket.Partition))
 	}
@@ -133,7 +145,7 @@ func (k keyRanges) files(ctx context.Context, v *gate.View, s *meta.Snapshot) (m
 			return nil, err
 		}
 		if slices.ContainsFunc(k.ranges[bucket], keys.Overlaps) {
-			names[e.File.Name] = true
+			names[e.File.Name] = deletions[e.File.Name]
 		}
 	}
 	return names, nil

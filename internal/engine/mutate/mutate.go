@@ -23,6 +23,7 @@ import (
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -37,9 +38,9 @@ type Table struct {
 // Result counts the rows that were changed.
 type Result struct {
 	Snapshot                   *meta.Snapshot // nil if there were none
-	View                       *gate.View     // that it was made by
 	Updated, Deleted, Inserted int64
 	AddedColumns               []string
+	Permit                     *gate.Permit // that they were changed under
 }
 
 const (
@@ -77,7 +78,7 @@ func (t Table) repeat(ctx context.Context, operation string, prepare func(*run) 
 		}
 		_ = r.spill.Close() // a failure here must not read as a failed commit
 		if err == nil {
-			r.View = r.permit.View
+			r.Permit = r.permit
 			return r.Result, nil
 		}
 		_ = r.permit.Discard(ctx, r.permit.Owned()...) // what stays is an orphan, and the first error matters more
@@ -116,14 +117,8 @@ func (t Table) start(ctx context.Context) (r *run, err error) {
 }
 
 func refuse(v *gate.View) error {
-	switch o := v.Options; {
-	case o.RowTracking && !o.DataEvolution:
+	if o := v.Options; o.RowTracking && !o.DataEvolution {
 		return errs.New(errs.Unsupported, "changing rows under row-tracking.enabled without data-evolution.enabled is not supported")
-	// A read of either passes over the newest files, and so would a change.
-	case v.Schema.Keyed() && o.MergeEngine == meta.FirstRow:
-		return errs.New(errs.Unsupported, "changing rows by a filter under merge-engine=%s is not supported", o.MergeEngine)
-	case v.Schema.Keyed() && o.DeletionVectors:
-		return errs.New(errs.Unsupported, "changing rows by a filter under deletion-vectors.enabled is not supported in a table with a key")
 	}
 	return nil
 }
@@ -170,24 +165,41 @@ func (r *run) reading(columns []types.Field, filter *expr.Predicate) read.Reques
 }
 
 func (r *run) splits(ctx context.Context, filter *expr.Predicate) iter.Seq2[plan.Split, error] {
-	return plan.Splits(ctx, r.permit.View, plan.Request{Snapshot: r.base, Filter: filter})
+	req := plan.Request{Snapshot: r.base, Filter: filter}
+	if r.permit.Options.HidesLevelZero {
+		req.MinLevel = manifest.Some[int32](0) // rows that wait for their lift are committed all the same
+	}
+	return plan.Splits(ctx, r.permit.View, req)
 }
 
 // append writes whole rows to new files, all with one kind, and returns their number.
-func (r *run) append(ctx context.Context, rows iter.Seq2[column.Batch, error], kind int8) (count int64, err error) {
+func (r *run) append(ctx context.Context, rows iter.Seq2[column.Batch, error], kind int8) (int64, error) {
+	return r.appendAll(ctx, versions{rows, kind})
+}
+
+type versions struct {
+	rows iter.Seq2[column.Batch, error]
+	kind int8
+}
+
+// appendAll returns the number of rows in the last of all.
+func (r *run) appendAll(ctx context.Context, all ...versions) (count int64, err error) {
 	err = r.write(ctx, r.Memory/2, func(w *write.Writer) error {
-		var kinds []int8
-		for b, err := range rows {
-			if err != nil {
-				return err
+		for _, v := range all {
+			var kinds []int8
+			count = 0
+			for b, err := range v.rows {
+				if err != nil {
+					return err
+				}
+				for len(kinds) < b.Rows {
+					kinds = append(kinds, v.kind)
+				}
+				if err := w.Write(ctx, b, kinds[:b.Rows]); err != nil {
+					return err
+				}
+				count += int64(b.Rows)
 			}
-			for len(kinds) < b.Rows {
-				kinds = append(kinds, kind)
-			}
-			if err := w.Write(ctx, b, kinds[:b.Rows]); err != nil {
-				return err
-			}
-			count += int64(b.Rows)
 		}
 		return nil
 	})
@@ -206,6 +218,7 @@ func (r *run) write(ctx context.Context, memory int64, fill func(*write.Writer) 
 	}
 	written, err := w.Prepare(ctx)
 	r.changes.Added = append(r.changes.Added, written.Added...)
+	r.changes.Changelog = append(r.changes.Changelog, written.Changelog...)
 	r.changes.Base, r.changes.Origin = written.Base, written.Origin
 	return err
 }

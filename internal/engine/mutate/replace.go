@@ -13,6 +13,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/engine/read"
 	"github.com/tarnlake/tarn/internal/engine/write"
+	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -25,14 +26,21 @@ type edit func(fields []types.Field, b column.Batch, marked []byte) column.Batch
 // all versions of each key that passes the filter, and edits the result on its way, so that nothing
 // is left to merge it with. Rows keep their sequence numbers, so later writes still come after them.
 func (r *run) replace(ctx context.Context, filter *expr.Predicate, batchRows int, change edit) (total int64, err error) {
+	if o := r.permit.Options.Changelog; o.Input || o.Lookup {
+		return 0, errs.New(errs.Unsupported, "under this table's merge rules the change would rewrite files, which changelog-producer would not report; write the rows instead")
+	}
 	groups, err := r.groupsFor(ctx, filter)
+	if err != nil {
+		return 0, err
+	}
+	deletions, err := plan.Deletions(ctx, r.permit.View, r.base)
 	if err != nil {
 		return 0, err
 	}
 	out, fields := write.NewRewriter(r.permit, r.permit.Schema), r.permit.Schema.FileFields(true)
 	for _, group := range groups {
 		var count int64
-		for b, err := range r.readGroup(ctx, group, r.reading(nil, filter)) {
+		for b, err := range r.readGroup(ctx, group, deletions, r.reading(nil, filter)) {
 			if err != nil {
 				return 0, err
 			}
@@ -41,7 +49,7 @@ func (r *run) replace(ctx context.Context, filter *expr.Predicate, batchRows int
 		if count == 0 {
 			continue
 		}
-		rows := mapped(inPieces(r.readGroup(ctx, group, r.reading(fields, nil)), batchRows), func(b column.Batch) column.Batch {
+		rows := mapped(inPieces(r.readGroup(ctx, group, deletions, r.reading(fields, nil)), batchRows), func(b column.Batch) column.Batch {
 			return change(fields, b, passing(filter, fields, b))
 		})
 		first := group[0]
@@ -55,6 +63,15 @@ func (r *run) replace(ctx context.Context, filter *expr.Predicate, batchRows int
 	}
 	if total == 0 {
 		return 0, nil
+	}
+	var spent []write.Vector
+	for _, e := range r.changes.Deleted {
+		if _, ok := deletions[e.File.Name]; ok {
+			spent = append(spent, write.Vector{Partition: e.Partition, Bucket: e.Bucket, File: e.File.Name})
+		}
+	}
+	if r.changes.AddedIndexes, r.changes.DeletedIndexes, err = write.Vectors(ctx, r.permit, r.base, spent); err != nil {
+		return 0, err
 	}
 	return total, r.guardKeys(ctx, r.changes.Deleted)
 }
@@ -104,8 +121,8 @@ func (r *run) groupsFor(ctx context.Context, filter *expr.Predicate) (groups [][
 	return groups, nil
 }
 
-func (r *run) readGroup(ctx context.Context, group []manifest.Entry, req read.Request) iter.Seq2[column.Batch, error] {
-	split := plan.Split{Partition: group[0].Partition, Bucket: group[0].Bucket}
+func (r *run) readGroup(ctx context.Context, group []manifest.Entry, deletions map[string]plan.Deletion, req read.Request) iter.Seq2[column.Batch, error] {
+	split := plan.Split{Partition: group[0].Partition, Bucket: group[0].Bucket, Deletions: deletions}
 	for i := range group {
 		split.Files = append(split.Files, &group[i].File)
 	}

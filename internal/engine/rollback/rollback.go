@@ -131,7 +131,8 @@ func (r *rollback) exchangeFiles() (after []*manifest.Entry, err error) {
 	for _, e := range r.then.files {
 		at := slotOf(e)
 		surplus[at.Bucket]--
-		lacking[at.Bucket] = lacking[at.Bucket] || live[at] == nil
+		// With lookups, its level decides what a file's rows mean.
+		lacking[at.Bucket] = lacking[at.Bucket] || live[at] == nil || r.view.Options.Lookup && live[at].File.Level != e.File.Level
 	}
 	staying := map[*manifest.Entry]bool{}
 	for _, e := range r.then.files {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"slices"
 	"strings"
@@ -184,7 +185,9 @@ func (c *combiner) outrank(ctx context.Context, e *manifest.Entry, earlier map[c
 		if err != nil {
 			return err
 		}
-		if *e, err = Renumberer(c.permit)(ctx, *e, sequence); err != nil {
+		if *e, err = Renumberer(c.permit)(ctx, *e, sequence); errors.Is(err, fs.ErrNotExist) {
+			return errs.New(errs.Conflict, "%s is gone: it was committed before, or removed while it waited", original)
+		} else if err != nil {
 			return err
 		}
 		c.Superseded, c.copies = append(c.Superseded, original), append(c.copies, *e)

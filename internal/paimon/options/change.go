@@ -126,6 +126,12 @@ func (e Edit) Finish(was *Options, keyed bool) (*Options, error) {
 		change = "ignore-delete cannot be switched off"
 	case was.IgnoreUpdateBefore && !is.IgnoreUpdateBefore:
 		change = "ignore-update-before cannot be switched off"
+	// Older levels would hold rows that no vector hides, or vectors would be ignored.
+	case keyed && was.DeletionVectors != is.DeletionVectors:
+		change = "deletion-vectors.enabled cannot be changed in a table with a key"
+	// With lookups a level holds a key's whole row, and without them only a part of it.
+	case was.Lookup != is.Lookup && (is.MergeEngine != "deduplicate" || e.Options["sequence.field"] != ""):
+		change = "changelog-producer cannot be changed to or from lookup with this merge engine or a sequence.field"
 	// Java allows these two, and then looks for the files in directories that do not exist.
 	case e.Partitioned && was.DefaultPartitionName != is.DefaultPartitionName:
 		change = "partition.default-name names directories, and cannot be changed"

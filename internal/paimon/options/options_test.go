@@ -71,7 +71,7 @@ func TestRefusalsNameTheOption(t *testing.T) {
 		"chain-table.enabled=true": Read, "scan.fallback-branch=b": Read, "scan.primary-branch=b": Read, "branch=b": Read,
 		"scan.snapshot-id=1": Read, "scan.mode=compacted-full": Read, "query-auth.enabled=true": Read,
 
-		"changelog-producer=input": Write, "file.format=orc": Write,
+		"changelog-producer=full-compaction": Write, "file.format=orc": Write,
 		"file.compression=lzo": Write, "fields.a.default-value=1": Write, "data-file.prefix=../": Write,
 		"metadata.iceberg.storage=table-location": Write,
 

@@ -12,7 +12,7 @@ var rules = []rule{
 	{about: "the columns and function that choose a row's bucket", read: honoured, write: honoured,
 		keys: `bucket-key bucket-function.type=default|mod|hive`},
 	{about: "how the versions of a key are merged", scope: keyedTables,
-		read: honoured, write: honoured.given("deduplicate", "partial-update", "aggregation"),
+		read: honoured, write: honoured,
 		keys: `merge-engine=deduplicate|partial-update|aggregation|first-row`},
 	{about: "the order of a key's versions, and their kinds", scope: keyedTables, read: honoured, write: honoured,
 		keys: `sequence.field sequence.field.sort-order=ascending|descending sequence.snapshot-ordering:flag rowkind.field`},
@@ -26,6 +26,11 @@ var rules = []rule{
 		keys: `row-tracking.enabled:flag data-evolution.enabled:flag`},
 	{about: "deletion vectors", read: honoured, write: honoured,
 		keys: `deletion-vectors.enabled:flag deletion-vectors.bitmap64:flag deletion-vectors.merge-on-read:flag index-file-in-data-file-dir:flag`},
+	{about: "lookups without deletion vectors or a changelog", scope: keyedTables, read: honoured, write: honoured, keys: `force-lookup:flag`},
+	{about: "producing a changelog", read: harmless, write: honoured.given("none", "input", "lookup"),
+		keys: `changelog-producer=none|input|lookup|full-compaction`},
+	{about: "what a changelog leaves out, and the names of its files", read: harmless, write: honoured,
+		keys: `changelog-producer.row-deduplicate:flag changelog-producer.row-deduplicate-ignore-fields changelog-file.prefix`},
 	{about: "dropping retractions", read: honoured, write: honoured,
 		keys: `ignore-delete:flag first-row.ignore-delete:flag deduplicate.ignore-delete:flag
 			partial-update.ignore-delete:flag ignore-update-before:flag`},
@@ -84,8 +89,6 @@ var rules = []rule{
 		keys: `batch-scan-mode`},
 
 	// Refused for writing.
-	{about: "producing a changelog", read: harmless, write: harmless.given("none"),
-		keys: `changelog-producer=none|input|lookup|full-compaction`},
 	{about: "upserts into an append table", read: harmless, write: refused, keys: `upsert-key`},
 	{about: "column defaults", read: harmless, write: refused, keys: `fields.*.default-value`},
 	{about: "file formats by level", read: harmless, write: refused, keys: `file.format.per.level file.format.per.level.*`},
@@ -106,7 +109,7 @@ var rules = []rule{
 			compaction.offpeak-ratio:int compaction.optimization-interval:time compaction.total-size-threshold:size
 			compaction.incremental-size-threshold:size compaction.file-num-limit:int
 			compaction.skip-expired-partitions:flag full-compaction.delta-commits:int
-			force-lookup:flag lookup-wait:flag changelog-producer.lookup-wait:flag lookup-compact=radical|gentle
+			lookup-wait:flag changelog-producer.lookup-wait:flag lookup-compact=radical|gentle
 			lookup-compact.max-interval:int record-level.expire-time:time record-level.time-field
 			sort-compaction.range-strategy=size|quantity sort-compaction.local-sample.magnification:int zorder.var-length-contribution:int
 			clustering.columns clustering.strategy clustering.incremental:flag clustering.history-partition.limit:int
@@ -127,7 +130,8 @@ var rules = []rule{
 			tag.num-retained-max:int tag.default-time-retained:time tag.time-expire-enabled:flag tag.batch.customized-name
 			tag.callbacks tag.callback.*.param metastore.tag-to-partition metastore.tag-to-partition.preview=none|process-time|watermark|batch`},
 	{about: "Details of files that change no row", read: harmless, write: harmless,
-		keys: `parquet.* orc.* avro.* file.compression.per.level file.compression.per.level.* file.suffix.include.compression:flag
+		keys: `changelog-file.format changelog-file.compression changelog-file.stats-mode:stats
+			parquet.* orc.* avro.* file.compression.per.level file.compression.per.level.* file.suffix.include.compression:flag
 			target-file-row-num:count metadata.stats-keep-first-n-columns:int manifest.delete-file-drop-stats:flag
 			file-index.*.columns file-index.* bucket-append-ordered:flag
 			commit.user-prefix commit.force-create-snapshot:flag
@@ -151,8 +155,7 @@ var rules = []rule{
 			alter-column-null-to-not-null.disabled:flag disable-explicit-type-casting:flag add-column-before-partition:flag
 			visibility-callback.* path owner primary-key partition`},
 	{about: "Settings of features that are refused when switched on", read: harmless, write: harmless,
-		keys: `changelog-producer.row-deduplicate:flag changelog-producer.row-deduplicate-ignore-fields changelog-file.*
-			delete.force-produce-changelog:flag deletion-vectors.modifiable:flag
+		keys: `delete.force-produce-changelog:flag deletion-vectors.modifiable:flag
 			deletion-vector.index-file.target-size:size row-tracking.partition-group-on-commit:flag
 			data-evolution.reassign.* data-evolution.row-id-conflict-rewrite.* data-evolution.row-sidecar.* data-evolution.merge-into.*
 			data-evolution.compaction.* cross-partition-upsert.* postpone.*

@@ -42,6 +42,7 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
         return switch (op) {
             case "read" -> read();
             case "plan" -> plan();
+            case "stream" -> Changelogs.stream(table());
             case "cast" -> Casts.run(args);
             case "list" -> catalog.listTables(name.getDatabaseName());
             default -> throw new IllegalArgumentException("unknown operation " + op);
