@@ -140,7 +140,8 @@ func (l *lifting) add(entries []*manifest.Entry, a appetite) error {
 		if d, ok := l.deletions[f.File.Name]; ok {
 			return a == takeAll || float64(d.Cardinality.Value) > o.Compaction.DeleteRatio*float64(f.File.Rows)
 		}
-		return f.File.Level == 0 && !l.newLookup(t, rewrite{files: []*manifest.Entry{f.Entry}, level: level}).outranks()
+		return f.File.Level == 0 && (l.rules.Engine == meta.Aggregation && f.mayRetract() ||
+			!l.newLookup(t, rewrite{files: []*manifest.Entry{f.Entry}, level: level}).outranks())
 	})
 	for _, m := range w.moves {
 		if l.moves = append(l.moves, m); m.file.File.Level == 0 {

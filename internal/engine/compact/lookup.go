@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/engine/fold"
 	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/engine/read"
@@ -251,7 +252,17 @@ func (k *lookup) results(ctx context.Context) batches {
 			files, positions[e.File.Name] = append(files, e), k.found[e.File.Name]
 		}
 	}
-	return k.read(ctx, files, read.Request{Columns: k.view.Schema.FileFields(true), Positions: positions, Memory: max(k.memory/8*3, 1)})
+	layout := merge.Layout{Fields: k.view.Schema.FileFields(true), Sequence: sequenceColumn, Kind: kindColumn}
+	return func(yield func(column.Batch, error) bool) {
+		for b, err := range k.read(ctx, files, read.Request{Columns: layout.Fields, Positions: positions, Memory: max(k.memory/8*3, 1)}) {
+			if err == nil && k.rules.Engine == meta.Aggregation {
+				b, err = fold.LoneRetractions(k.view.Schema, k.rules, layout, b)
+			}
+			if !yield(b, err) || err != nil {
+				return
+			}
+		}
+	}
 }
 
 // stored leaves out of the results the retractions that have done their work, and the first rows
@@ -279,8 +290,11 @@ func (k *lookup) stored(ctx context.Context, results batches) batches {
 	}
 }
 
-// kindColumn is the position of the row kinds among the columns of a thin data file.
-const kindColumn = 1
+// The first columns of a thin data file.
+const (
+	sequenceColumn = iota
+	kindColumn
+)
 
 func kindsOf(b column.Batch) []int8 { return column.Values[int8](b.Columns[kindColumn].Data()) }
 
