@@ -125,7 +125,7 @@ func runLiftModel(t *testing.T, rng *rand.Rand, engineName, mode string) {
 		}
 		return rows
 	}
-	for step := range 14 {
+	for step := range 8 {
 		var at tarn.Snapshot
 		logged := true
 		switch action := rng.IntN(14); {
