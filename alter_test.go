@@ -84,7 +84,7 @@ func TestAlterRefuses(t *testing.T) {
 		{empty, "bucket-key=absent", tarn.ErrInvalid, "does not exist"},
 		{empty, "snapshot.num-retained.max=5", tarn.ErrInvalid, "below"},
 		{empty, "sequence.generation.mode=fast", tarn.ErrInvalid, "scan, snapshot"},
-		{empty, "bucket", tarn.ErrUnsupported, "dynamic buckets"},
+		{empty, "bucket=-1 dynamic-bucket.max-buckets=0", tarn.ErrUnsupported, "dynamic buckets"},
 		{empty, "merge-engine=aggregation fields.v.aggregate-function=hll_sketch", tarn.ErrUnsupported, "hll_sketch"},
 		{keyed, "sequence.field=v", tarn.ErrInvalid, "once the table has data"},
 		{keyed, "bucket=-2", tarn.ErrUnsupported, "bucket"},

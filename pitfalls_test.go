@@ -156,7 +156,7 @@ func TestBucketDefaults(t *testing.T) {
 	create(t, def).wantMetadata("options", "key value", "bucket 32", "snapshot.time-retained 1 d")
 
 	f.alter(1, `{"options": {}}`)
-	wantError(t, errorOf(f.NewWriter(f.ctx, nil)), tarn.ErrUnsupported, "dynamic buckets")
+	wantError(t, errorOf(f.Compact(f.ctx, &tarn.CompactOptions{Buckets: 2})), tarn.ErrInvalid, "dynamic buckets")
 	f.alter(2, `{"version": 2, "options": {"bucket": "1"}}`)
 	wantError(t, errorOf(f.NewWriter(f.ctx, nil)), tarn.ErrUnsupported, "orc")
 	f.alter(3, `{"version": 1, "options": {"file.format": "parquet"}}`)

@@ -158,7 +158,8 @@ func (w *Writer) Commit(ctx context.Context, opts *CommitOptions) (snapshot Snap
 }
 
 func (t *Table) apply(ctx context.Context, permit *gate.Permit, changes commit.Changes) (Snapshot, error) {
-	s, err := commit.Apply(ctx, permit, changes, commit.Options{Renumber: write.Renumberer(permit)})
+	memory := write.Options{Memory: t.catalog.options.Memory, TempDir: t.catalog.options.TempDir}
+	s, err := write.Commit(ctx, permit, changes, memory, commit.Options{Renumber: write.Renumberer(permit)})
 	if err != nil {
 		return Snapshot{}, err
 	}

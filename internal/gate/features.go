@@ -92,8 +92,8 @@ func checkWritable(s *meta.Schema, o *options.Options) error {
 		return errs.New(errs.Unsupported, "write.sequence-number-init-mode=snapshot with row-tracking.enabled is not supported for writing")
 	case s.Keyed() && o.MergeEngine == meta.FirstRow && (o.DeletionVectors || o.Changelog.Input):
 		return errs.New(errs.Unsupported, "merge-engine=first-row with deletion-vectors.enabled or changelog-producer=input is not supported, by Java either")
-	case o.Bucket < 0 && s.Keyed():
-		return errs.New(errs.Unsupported, "dynamic buckets (bucket=%d with a key) are not supported for writing", o.Bucket)
+	case o.Bucket < 0 && s.Keyed() && !o.Dynamic.Usable():
+		return errs.New(errs.Unsupported, "dynamic buckets are supported only if the dynamic-bucket.* options are positive, or max-buckets is -1")
 	case o.Bucket < 0:
 		return nil
 	case len(s.BucketFields()) == 0:

@@ -82,7 +82,7 @@ func TestFeaturesAreRefusedByName(t *testing.T) {
 		{newSchema(columns, "bucket=-2"), false, "postponed"},
 		{newSchema(columns, "key=k", "bucket=1", "merge-engine=aggregation", "fields.b.aggregate-function=hll_sketch"), false, "hll_sketch"},
 		{newSchema("v ARRAY<ROW<a VARIANT>>"), false, "VARIANT"},
-		{newSchema(columns, "key=k"), true, "dynamic buckets"},
+		{newSchema(columns, "key=k", "dynamic-bucket.target-row-num=0"), true, "dynamic buckets"},
 		{newSchema(columns, "key=k", "partition=p", "bucket=1"), true, "cross-partition"},
 		{newSchema(columns, "partition=b"), true, "partition.legacy-name"},
 		{newSchema(columns, "bucket=2"), true, "bucket-key"},

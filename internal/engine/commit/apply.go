@@ -72,6 +72,7 @@ type committer struct {
 	indexPaths []string         // of AddedIndexes
 	originals  []string         // paths, before any renumbering
 	names      map[string]bool  // of the added files that are new to the table
+	standsFor  map[string]bool // names of files that Added are copies of
 	inBucket   map[Bucket][]int // positions in Added
 	buckets    []Bucket         // of all files and indexes that change
 
@@ -89,7 +90,7 @@ func newCommitter(p *gate.Permit, changes Changes, o Options) (*committer, error
 	}
 	c := &committer{
 		Changes: changes, options: o, permit: p, user: uuid.NewString(),
-		names: map[string]bool{}, inBucket: map[Bucket][]int{},
+		names: map[string]bool{}, standsFor: forerunners(changes), inBucket: map[Bucket][]int{},
 		survey: survey{id: changes.Base, origin: changes.Origin}, files: newFiles(p),
 	}
 	c.Superseded = slices.Clone(c.Superseded)
@@ -270,7 +271,10 @@ func (c *committer) check(ctx context.Context, v *gate.View, latest *meta.Snapsh
 	if err := c.checkRowRanges(ctx, v, latest); err != nil {
 		return nil, err
 	}
-	return deleted, c.checkPresent(ctx)
+	if err := c.checkPresent(ctx); err != nil {
+		return nil, err
+	}
+	return deleted, c.checkRouting(ctx, v, latest)
 }
 
 // successor returns the next snapshot, with what it inherits and without its own manifests.

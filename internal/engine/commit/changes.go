@@ -43,6 +43,9 @@ type Changes struct {
 
 	// Index files are replaced whole. Each deleted one must be live.
 	AddedIndexes, DeletedIndexes []manifest.IndexEntry
+	// RoutedBy names the hash index files that the partitions of Added had when their rows were
+	// given dynamic buckets.
+	RoutedBy manifest.Maybe[[]string]
 
 	Operation string // what the user asked for, in Paimon's words; may be empty
 

@@ -5,14 +5,13 @@ import (
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/engine/hashindex"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/deletion"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
-
-const hashIndexType = "HASH"
 
 func (c *committer) changesIndexes() bool { return len(c.AddedIndexes)+len(c.DeletedIndexes) > 0 }
 
@@ -67,7 +66,7 @@ func checkOnePerBucket(v *gate.View, rows, added []manifest.IndexEntry) error {
 	}
 	bucketed := v.Schema.Keyed() || v.Options.Bucket > 0
 	for _, e := range added {
-		if (e.Type == hashIndexType || e.Type == deletion.IndexType && bucketed) && counts[slot{Bucket{string(e.Partition), e.Bucket}, e.Type}] > 1 {
+		if (e.Type == hashindex.Type || e.Type == deletion.IndexType && bucketed) && counts[slot{Bucket{string(e.Partition), e.Bucket}, e.Type}] > 1 {
 			return errs.New(errs.Conflict, "another commit wrote the %s index of bucket %d", e.Type, e.Bucket)
 		}
 	}

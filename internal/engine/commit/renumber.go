@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"path"
 	"slices"
@@ -125,6 +126,9 @@ func nameDigest(file string) string { return fmt.Sprintf("%016x", xxh3.HashStrin
 
 func (c *committer) renumberedDigests() string {
 	var digests []string
+	for name := range c.standsFor {
+		digests = append(digests, nameDigest(name))
+	}
 	for i, original := range c.originals {
 		if original != c.paths[i] {
 			digests = append(digests, nameDigest(original))
@@ -139,7 +143,7 @@ func (c *committer) checkCopies(s *meta.Snapshot) error {
 	if len(digests) == 0 {
 		return nil
 	}
-	for _, original := range c.originals {
+	for _, original := range slices.AppendSeq(slices.Clone(c.originals), maps.Keys(c.standsFor)) {
 		if digests[nameDigest(original)] {
 			return c.errCommitted(path.Base(original))
 		}

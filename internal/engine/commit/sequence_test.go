@@ -204,12 +204,10 @@ func TestDamagedMark(t *testing.T) {
 	wantError(t, err, errs.Corrupt, "snapshot/snapshot-1")
 }
 
-// Snapshot mode would lose the hash index of dynamic buckets, and the stamping of tracked rows.
+// Snapshot mode would lose the stamping of tracked rows.
 func TestSnapshotModeWhereItIsUnsound(t *testing.T) {
 	tracked := appendOnly()
 	tracked.alter(snapshotMode, "row-tracking.enabled=true")
-	for want, tb := range map[string]*table{"dynamic buckets": newTable(snapshotMode, writeOnly, "bucket=-1"), "row-tracking": tracked} {
-		_, err := gate.New(tb.store).Permit(ctx, "t")
-		wantError(t, err, errs.Unsupported, want)
-	}
+	_, err := gate.New(tracked.store).Permit(ctx, "t")
+	wantError(t, err, errs.Unsupported, "row-tracking")
 }

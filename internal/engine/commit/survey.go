@@ -99,7 +99,7 @@ func (c *committer) readDeltas(ctx context.Context, v *gate.View, req plan.Reque
 
 // meet takes account of one file of another commit.
 func (c *committer) meet(other *manifest.Entry) error {
-	if c.names[other.File.Name] {
+	if c.names[other.File.Name] || c.standsFor[other.File.Name] {
 		return c.errCommitted(other.File.Name)
 	}
 	if other.Kind == manifest.Delete || c.Overwrite || !c.permit.Schema.Keyed() || c.permit.Options.SnapshotOrdering {

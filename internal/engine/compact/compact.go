@@ -12,6 +12,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/engine/write"
+	"github.com/tarnlake/tarn/internal/engine/hashindex"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/deletion"
@@ -75,7 +76,7 @@ func look(ctx context.Context, p *gate.Permit) (s state, err error) {
 	for _, e := range indexes {
 		// Vectors are moved or applied. A global index is by row id, which no compaction changes.
 		kept := e.Type == deletion.IndexType && s.view.Options.DeletionVectors || e.Global.Valid && s.view.Options.DataEvolution
-		if !kept {
+		if !kept && e.Type != hashindex.Type { // and no key changes its bucket
 			return s, errs.New(errs.Unsupported, "compacting a table with an index of type %s is not supported", e.Type)
 		}
 	}

@@ -31,7 +31,9 @@ func Rescale(ctx context.Context, open func(context.Context) (*gate.Permit, erro
 		return Result{}, err
 	}
 	before := p.Options.Bucket
-	if before < 0 {
+	if before < 0 && p.Schema.Keyed() {
+		return Result{}, errs.New(errs.Invalid, "the table has dynamic buckets, which grow by themselves and cannot be rescaled")
+	} else if before < 0 {
 		return Result{}, errs.New(errs.Invalid, "the table has no buckets to rescale")
 	}
 	if _, err := look(ctx, p); err != nil {

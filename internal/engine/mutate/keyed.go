@@ -122,6 +122,9 @@ func (k keyRanges) of(e *manifest.Entry) (commit.Bucket, binrow.Range, error) {
 	if err != nil {
 		err = errs.New(errs.Corrupt, "read the key range of %s: %w", e.File.Name, err)
 	}
+	if e.TotalBuckets < 0 { // after an overwrite or a rollback, a key may have another dynamic bucket
+		return commit.Bucket{Partition: string(e.Partition)}, keys, err
+	}
 	return commit.Bucket{Partition: string(e.Partition), Number: e.Bucket}, keys, err
 }
 

@@ -220,6 +220,9 @@ func (r *run) write(ctx context.Context, memory int64, fill func(*write.Writer) 
 	r.changes.Added = append(r.changes.Added, written.Added...)
 	r.changes.Changelog = append(r.changes.Changelog, written.Changelog...)
 	r.changes.Base, r.changes.Origin = written.Base, written.Origin
+	r.changes.AddedIndexes = append(r.changes.AddedIndexes, written.AddedIndexes...)
+	r.changes.DeletedIndexes = append(r.changes.DeletedIndexes, written.DeletedIndexes...)
+	r.changes.RoutedBy = written.RoutedBy
 	return err
 }
 

@@ -31,7 +31,7 @@ type Split struct {
 
 // Splits yields the files that a read needs. A keyed table has one split for each bucket, ordered
 // by partition and bucket; its merged rows are right only where they pass the filter. An append
-// table's splits are streamed in commit order.
+// table's splits are streamed in commit order, unless it has buckets.
 func Splits(ctx context.Context, v *gate.View, req Request) iter.Seq2[Split, error] {
 	return stream(v, req, func(p *planner, yield func(Split) bool) error {
 		deletions, err := Deletions(ctx, v, p.Snapshot)
@@ -47,6 +47,8 @@ func Splits(ctx context.Context, v *gate.View, req Request) iter.Seq2[Split, err
 			return p.keyedSplits(ctx, counted)
 		case v.Options.DataEvolution:
 			return p.stackedSplits(ctx, counted)
+		case v.Options.Bucket > 0:
+			return p.orderedSplits(ctx, counted)
 		}
 		return p.appendSplits(ctx, counted)
 	})

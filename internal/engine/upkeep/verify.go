@@ -13,6 +13,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/cache"
 	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/engine/hashindex"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
@@ -91,6 +92,11 @@ func (c *verifier) holder(ctx context.Context, h holder) error {
 	}
 	if latest := len(c.holders) == 0; whole && (latest || c.deep) {
 		if err := c.checkState(ctx, h.Snapshot); err != nil {
+			return err
+		}
+	}
+	if latest := len(c.holders) == 0; whole && latest && hashindex.Applies(c.view) {
+		if err := hashindex.Verify(ctx, c.view, h.Snapshot, int64(cap(c.readers))*memoryPerCheck); err != nil {
 			return err
 		}
 	}

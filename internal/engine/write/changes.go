@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"slices"
 	"strings"
@@ -82,14 +81,11 @@ func renumber(ctx context.Context, files *fileSet, e manifest.Entry, sequence in
 	if prefix := files.permit.Options.Changelog.Prefix; !strings.HasPrefix(e.File.Name, out.prefix) && strings.HasPrefix(e.File.Name, prefix) {
 		out.prefix = prefix
 	}
-	split := func(yield func(plan.Split, error) bool) {
-		yield(plan.Split{Partition: e.Partition, Bucket: e.Bucket, Files: []*manifest.File{&e.File}}, nil)
-	}
 	req := read.Request{
 		Schema: files.schema, Columns: files.schema.FileFields(true), Limit: -1, KeepRetractions: true, Memory: renumberMemory,
 	}
 	sequences := column.Constant{Type: meta.SequenceField.Type, Value: types.IntValue(sequence)}
-	for b, err := range read.Batches(ctx, files.permit.View, split, req) {
+	for b, err := range read.Batches(ctx, files.permit.View, plan.Alone(&e), req) {
 		if err != nil {
 			return nil, err
 		}
@@ -143,6 +139,7 @@ func (c *combiner) add(ctx context.Context, part commit.Changes) error {
 		c.Base, c.Origin = min(c.Base, part.Base), ""
 	}
 	c.Superseded = append(c.Superseded, part.Superseded...)
+	c.addIndex(part)
 	for _, e := range part.Added {
 		if c.names[e.File.Name] {
 			return errs.New(errs.Invalid, "the file %s is given twice", e.File.Name)
@@ -185,11 +182,11 @@ func (c *combiner) outrank(ctx context.Context, e *manifest.Entry, earlier map[c
 		if err != nil {
 			return err
 		}
-		if *e, err = Renumberer(c.permit)(ctx, *e, sequence); errors.Is(err, fs.ErrNotExist) {
-			return errs.New(errs.Conflict, "%s is gone: it was committed before, or removed while it waited", original)
-		} else if err != nil {
-			return err
+		copied, err := Renumberer(c.permit)(ctx, *e, sequence)
+		if err != nil {
+			return explainLoss(ctx, c.permit, []*manifest.Entry{e}, err)
 		}
+		*e = copied
 		c.Superseded, c.copies = append(c.Superseded, original), append(c.copies, *e)
 	}
 	earlier[bucket] = append(earlier[bucket], numbered{keys, e.File.MaxSequence})

@@ -65,16 +65,29 @@ func (r *router) route(b column.Batch) ([]int32, error) {
 			}
 		}
 		if p.groups[bucket] == 0 {
-			to, err := r.files.place(p.row, bucket, r.total)
-			if err != nil {
+			if _, err := r.group(p, bucket); err != nil {
 				return nil, err
 			}
-			r.places = append(r.places, to)
-			p.groups[bucket] = int32(len(r.places))
 		}
 		groups[i] = p.groups[bucket] - 1
 	}
 	return groups, nil
+}
+
+// group returns the number of a bucket's place.
+func (r *router) group(p *partition, bucket int32) (int32, error) {
+	for int(bucket) >= len(p.groups) {
+		p.groups = append(p.groups, 0)
+	}
+	if p.groups[bucket] == 0 {
+		to, err := r.files.place(p.row, bucket, r.total)
+		if err != nil {
+			return 0, err
+		}
+		r.places = append(r.places, to)
+		p.groups[bucket] = int32(len(r.places))
+	}
+	return p.groups[bucket] - 1, nil
 }
 
 func (r *router) partition(row []byte) *partition {

@@ -27,11 +27,8 @@ type sorter struct {
 	spills  int64
 }
 
-func newSorter(w *Writer) (sink, error) {
+func newSorter(w *Writer) (*sorter, error) {
 	router, err := newRouter(w.files)
-	if err != nil {
-		return nil, err
-	}
 	schema := w.permit.Schema
 	layout := merge.Layout{Fields: schema.Fields, Sequence: merge.None, Kind: merge.None}
 	if schema.Keyed() {
@@ -41,7 +38,7 @@ func newSorter(w *Writer) (sink, error) {
 			layout = fold.Ordered(w.rules, layout)
 		}
 	}
-	return &sorter{Writer: w, router: router, layout: layout, buffer: merge.NewBuffer(layout), spill: merge.Spill{Dir: w.opts.TempDir}}, nil
+	return &sorter{Writer: w, router: router, layout: layout, buffer: merge.NewBuffer(layout), spill: merge.Spill{Dir: w.opts.TempDir}}, err
 }
 
 func (s *sorter) add(ctx context.Context, b column.Batch) error {
@@ -49,6 +46,11 @@ func (s *sorter) add(ctx context.Context, b column.Batch) error {
 	if err != nil {
 		return err
 	}
+	return s.take(ctx, b, groups)
+}
+
+// take buffers rows, given the number of each one's place.
+func (s *sorter) take(ctx context.Context, b column.Batch, groups []int32) error {
 	if s.buffer.Bytes() > 0 && s.buffer.Bytes()+b.Bytes() > s.budget.buffer {
 		if err := s.spillBuffer(ctx); err != nil {
 			return err
@@ -97,7 +99,7 @@ func (s *sorter) finish(ctx context.Context) ([]manifest.Entry, commit.Start, er
 		mergeBytes += s.budget.buffer / workers
 	}
 	var buckets []commit.Bucket
-	if s.router.total > 0 {
+	if s.router.total > 0 || s.permit.Schema.Keyed() {
 		for _, to := range places {
 			buckets = append(buckets, to.id())
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/commit"
+	"github.com/tarnlake/tarn/internal/engine/hashindex"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
@@ -44,6 +45,8 @@ type budget struct {
 	merges   int64 // over all workers, beside a full buffer
 	rowGroup int64 // over all workers
 	batch    int64
+
+	lobby, indexes int64 // with dynamic buckets
 }
 
 func newBudget(memory int64) budget {
@@ -55,6 +58,12 @@ func newBudget(memory int64) budget {
 		rowGroup: memory / 4,
 		batch:    min(max(memory/256, 64<<10), 4<<20),
 	}
+}
+
+func (b budget) withLobby() budget {
+	fifth := b.buffer / 5
+	b.buffer, b.lobby, b.indexes = 2*fifth, 2*fifth, fifth
+	return b
 }
 
 // sink takes a writer's rows until it is finished or abandoned.
@@ -76,6 +85,10 @@ type Writer struct {
 	logged []manifest.Entry // the changelog files that the sink has finished
 	sink   sink             // nil until there are rows
 	err    error
+
+	// With dynamic buckets:
+	indexes  *hashindex.Files
+	assigner *hashindex.Assigner // of the rows so far
 }
 
 // New returns a writer of rows with the permit's schema.
@@ -84,6 +97,10 @@ func New(p *gate.Permit, o Options) (w *Writer, err error) {
 		return nil, errs.New(errs.Invalid, "the memory budget is negative")
 	}
 	w = &Writer{permit: p, opts: o, budget: newBudget(o.Memory), files: newFileSet(p, p.Schema)}
+	if hashindex.Applies(p.View) {
+		w.budget = w.budget.withLobby()
+		w.indexes = hashindex.NewFiles(p.View, w.budget.indexes)
+	}
 	if p.Schema.Keyed() {
 		w.rules, err = p.Schema.MergeRules()
 	}
@@ -127,9 +144,12 @@ func (w *Writer) add(ctx context.Context, b column.Batch) (err error) {
 		return err
 	}
 	if w.sink == nil {
-		if w.permit.Options.Bucket < 0 && len(w.permit.Schema.PartitionKeys) == 0 {
+		switch {
+		case w.indexes != nil:
+			w.sink, err = newLobby(w)
+		case w.permit.Options.Bucket < 0 && len(w.permit.Schema.PartitionKeys) == 0:
 			w.sink, err = newStream(ctx, w)
-		} else {
+		default:
 			w.sink, err = newSorter(w)
 		}
 		if err != nil {
@@ -157,7 +177,8 @@ func (w *Writer) Prepare(ctx context.Context) (commit.Changes, error) {
 			return commit.Changes{}, w.err
 		}
 	}
-	w.sink, w.files = nil, newFileSet(w.permit, w.permit.Schema)
+	addIndex(&changes, w.assigner)
+	w.sink, w.assigner, w.files = nil, nil, newFileSet(w.permit, w.permit.Schema)
 	if w.opts.Overwrite {
 		w.err = errOverwritten
 	}
@@ -168,6 +189,9 @@ func (w *Writer) Prepare(ctx context.Context) (commit.Changes, error) {
 func (w *Writer) Abort(ctx context.Context) (err error) {
 	if w.sink != nil {
 		err = w.sink.release()
+	}
+	if w.assigner != nil {
+		err, w.assigner = errors.Join(err, w.assigner.Discard(ctx)), nil
 	}
 	err = errors.Join(err, w.files.discard(ctx))
 	w.sink, w.files, w.err = nil, newFileSet(w.permit, w.permit.Schema), nil
