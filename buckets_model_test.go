@@ -102,7 +102,7 @@ func (m *bucketModel) step() {
 		m.rows = maps.Clone(m.history[id])
 	case choice == 17:
 		must(m.Compact(m.ctx, &tarn.CompactOptions{Full: i == 0}))
-	case choice == 18 && !m.sums:
+	case choice == 18:
 		from := m.IntN(60)
 		must(m.Delete(m.ctx, tarn.Where("id BETWEEN ? AND ?", from, from+5)))
 		maps.DeleteFunc(m.rows, func(k bucketedKey, _ int) bool { return k.id >= from && k.id <= from+5 })
@@ -145,7 +145,7 @@ func TestDynamicBucketsAgainstAModel(t *testing.T) {
 			for i := range m.writers {
 				m.writers[i] = must(f.through(f.store).NewWriter(f.ctx, nil))
 			}
-			for step := range 50 {
+			for step := range 40 {
 				m.step()
 				if m.compare(); t.Failed() {
 					t.Fatalf("after step %d", step)

@@ -124,6 +124,14 @@ func TestAnUpdateDoesNotReviveAKeyThatLeftItsBucket(t *testing.T) {
 	f.wantBuckets("9 b")
 }
 
+func TestRowsThatAreRewrittenStayInTheirBuckets(t *testing.T) {
+	f := dynamic(t, "merge-engine=partial-update")
+	f.commit(`1, "a"`, `2, "a"`, `3, "a"`)
+	must(f.setWhere("v", nil, "id > 1"))
+	must(f.deleteWhere("id = 1"))
+	f.wantBuckets("2 NULL", "3 NULL")
+}
+
 func TestAnIndexThatExpiresUnderAWriter(t *testing.T) {
 	f := dynamic(t, "")
 	f.commit(`1, "a"`)

@@ -4,11 +4,13 @@ import (
 	"context"
 	"maps"
 	"path"
+	"slices"
 
 	"github.com/tarnlake/tarn/internal/engine/hashindex"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
@@ -18,8 +20,11 @@ var ErrIndexChanged = errs.New(errs.Conflict, "another commit changed the hash i
 // checkRouting keeps a key in one dynamic bucket. Index files never change, so rows that were placed
 // by just the live ones lie where the next index says.
 func (c *committer) checkRouting(ctx context.Context, v *gate.View, latest *meta.Snapshot) error {
+	routed := func(e manifest.Entry) bool { return e.File.Source != manifest.Some[int32](manifest.SourceCompact) }
 	switch {
 	case c.Compact || c.Restore || len(c.Added) == 0 || !hashindex.Applies(v):
+		return nil
+	case len(c.Deleted) > 0 && !slices.ContainsFunc(c.Added, routed): // a rewrite of live files, each in its bucket
 		return nil
 	case !c.RoutedBy.Valid:
 		return ErrIndexChanged
