@@ -135,6 +135,7 @@ func TestDynamicBucketsAgainstAModel(t *testing.T) {
 		"write-only=true write.sequence-number-init-mode=snapshot",
 		"dynamic-bucket.max-buckets=3 dynamic-bucket.initial-buckets=2 index-file-in-data-file-dir=true",
 		"merge-engine=aggregation fields.v.aggregate-function=sum",
+		"changelog-producer=input deletion-vectors.enabled=true",
 	} {
 		t.Run(options, func(t *testing.T) {
 			f := create(t, define("part INT, id BIGINT, v INT", "part id", "part", "bucket=-1 dynamic-bucket.target-row-num=12 "+options))

@@ -72,7 +72,7 @@ type committer struct {
 	indexPaths []string         // of AddedIndexes
 	originals  []string         // paths, before any renumbering
 	names      map[string]bool  // of the added files that are new to the table
-	standsFor  map[string]bool // names of files that Added are copies of
+	standsFor  map[string]bool  // names of files that Added are copies of
 	inBucket   map[Bucket][]int // positions in Added
 	buckets    []Bucket         // of all files and indexes that change
 
