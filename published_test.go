@@ -11,8 +11,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+	_ "time/tzdata"
 
 	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/internal/paimon/cast"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/shareddata"
 	"github.com/tarnlake/tarn/internal/text"
@@ -52,7 +55,8 @@ func TestTablesOfOtherWritersAreReadOrRefusedByName(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var expected struct {
 				Columns   []string
-				Latest    int64 `json:"latest_snapshot"`
+				Zone      string `json:"time_zone"`
+				Latest    int64  `json:"latest_snapshot"`
 				Snapshots map[int64]publishedVersion
 				Older     map[int64]publishedVersion `json:"old_schema_snapshots"`
 			}
@@ -60,6 +64,8 @@ func TestTablesOfOtherWritersAreReadOrRefusedByName(t *testing.T) {
 			decoder.UseNumber()
 			check(decoder.Decode(&expected))
 			table := must(cat.Table(t.Context(), name))
+			defer func(zone *time.Location) { cast.Zone = zone }(cast.Zone)
+			cast.Zone = must(time.LoadLocation(expected.Zone))
 
 			if feature := refusalOf(name); feature != "" {
 				scan, err := table.Scan(t.Context(), nil)

@@ -8,6 +8,9 @@ import (
 	"log"
 	"slices"
 	"testing"
+	"time"
+
+	"github.com/tarnlake/tarn/internal/paimon/cast"
 )
 
 var (
@@ -17,6 +20,7 @@ var (
 
 // A missing peer fails the suite: a skip would pass for proof.
 func TestMain(m *testing.M) {
+	cast.Zone = time.UTC // as for the peers
 	var err error
 	if java, err = StartJava(".."); err != nil {
 		log.Fatal(err)

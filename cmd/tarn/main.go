@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	_ "time/tzdata" // so that TZ means the same on a machine without zone files
 
 	"github.com/tarnlake/tarn/internal/cli"
 )

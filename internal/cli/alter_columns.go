@@ -87,7 +87,7 @@ func (a *app) warnOfTypes(before, after []tarn.Column) error {
 			a.warnf("column %q was %s, and may now hold NULL", is[0].Name, was[0].Type)
 		}
 		if cast.NeedsZone(was[0].Type, is[0].Type) {
-			a.warnf("Tarn casts the old values of column %q in UTC, and Java in its own time zone", is[0].Name)
+			a.warnf("each reader casts the old values of column %q in its own time zone", is[0].Name)
 		}
 	}
 	return nil

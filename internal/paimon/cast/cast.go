@@ -1,5 +1,5 @@
 // Package cast reads values that were written with one type as another, with the results that Java
-// Paimon gives. Where those depend on the JVM's time zone, they are the ones for UTC.
+// Paimon gives. Some depend on the time zone of the process.
 //
 // A file is always cast straight from its own type to the present one, never through those between.
 package cast

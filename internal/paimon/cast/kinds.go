@@ -87,13 +87,13 @@ func anyPart(from, to types.Type, test func(from, to types.Type) bool) bool {
 	return !from.Required().Equal(to.Required()) && test(from, to)
 }
 
-// NeedsZone reports whether Java's result depends on the time zone that it runs in.
+// NeedsZone reports whether the result depends on Zone.
 func NeedsZone(from, to types.Type) bool {
 	return anyPart(from, to, func(from, to types.Type) bool {
-		if to.Kind == types.TimestampLTZ {
-			return from.Kind != to.Kind
+		if isMoment(from) || isMoment(to) {
+			return isInstant(from) != isInstant(to)
 		}
-		return hasInstant(from) && !isInteger(to)
+		return hasInstant(from)
 	})
 }
 

@@ -40,7 +40,7 @@ func toInteger(from, to types.Type) rule {
 			return types.IntValue(n), err
 		}
 	case isMoment(from) && bits >= 32:
-		split := splitter(from)
+		split := splitterFor(from, types.Type{Kind: types.BigInt})
 		return func(v types.Value, _ *[]byte) (types.Value, error) {
 			return types.IntValue(split(v).millis / 1000), nil
 		}

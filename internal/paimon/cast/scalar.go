@@ -229,7 +229,7 @@ func spellerOf(t types.Type) speller {
 	case t.Kind == types.Time:
 		return func(dst []byte, v types.Value) ([]byte, error) { return appendTime(dst, v.Int(), t.Precision), nil }
 	case isMoment(t):
-		split := splitter(t)
+		split := splitterFor(t, types.String)
 		return func(dst []byte, v types.Value) ([]byte, error) { return split(v).append(dst, t.Precision) }
 	}
 	return func(dst []byte, v types.Value) ([]byte, error) {

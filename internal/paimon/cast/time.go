@@ -72,12 +72,7 @@ func toTimestamp(from, to types.Type) rule {
 		convert = times(1)
 	case isMoment(from):
 		split := splitter(from)
-		convert = func(v types.Value) (moment, error) {
-			if from.Precision <= to.Precision {
-				return split(v), nil
-			}
-			return split(v).truncate(to.Precision), nil
-		}
+		convert = func(v types.Value) (moment, error) { return split(v), nil }
 	case from.IsText():
 		convert = func(v types.Value) (moment, error) {
 			if to.Kind == types.Timestamp && isCount(v.Bytes()) {
@@ -88,11 +83,14 @@ func toTimestamp(from, to types.Type) rule {
 	default:
 		return nil
 	}
-	tick := int64(to.Unit().Multiplier())
+	tick, move := int64(to.Unit().Multiplier()), rezone(from, to)
 	return func(v types.Value, _ *[]byte) (types.Value, error) {
 		m, err := convert(v)
 		if err != nil {
 			return v, err
+		}
+		if m = move(m); isMoment(from) && from.Precision > to.Precision {
+			m = m.truncate(to.Precision)
 		}
 		return m.ticks(tick)
 	}
@@ -105,7 +103,7 @@ func toDate(from types.Type) rule {
 	case !isMoment(from):
 		return nil
 	}
-	split := splitter(from)
+	split := splitterFor(from, types.Type{Kind: types.Date})
 	return func(v types.Value, _ *[]byte) (types.Value, error) {
 		if from.Kind == types.Timestamp { // Java rounds towards 1970
 			return types.IntValue(split(v).millis / millisPerDay), nil
@@ -122,7 +120,7 @@ func toTime(from types.Type) rule {
 	case !isMoment(from):
 		return nil
 	}
-	split := splitter(from)
+	split := splitterFor(from, types.Type{Kind: types.Time})
 	return func(v types.Value, _ *[]byte) (types.Value, error) {
 		_, millis := floorDiv(split(v).millis, millisPerDay)
 		return types.IntValue(millis), nil
