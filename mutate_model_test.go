@@ -119,6 +119,7 @@ func (m *mutationModel) step() {
 	}
 	wantEqual(m.t, "the report", fmt.Sprint(got), fmt.Sprint(want))
 	m.compare()
+	m.latest = must(m.Scan(m.ctx, nil)).Snapshot().ID // a compaction may have followed
 }
 
 func (m *mutationModel) merge(column int) (got, want tarn.Mutation) {

@@ -2,9 +2,11 @@ package tarn_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -119,6 +121,20 @@ func TestUpkeepOfPublishedTables(t *testing.T) {
 			rows := must(rowsOf(f.ctx, must(f.Scan(f.ctx, nil))))
 			if _, err := f.Compact(f.ctx, fully); err != nil && !errors.Is(err, tarn.ErrUnsupported) {
 				t.Fatal(err)
+			}
+			// These two end with rows on level 0, which the compaction has made visible.
+			switch lifted := must(rowsOf(f.ctx, must(f.Scan(f.ctx, nil)))); name {
+			case "pk.aggregation_min":
+				var expected struct {
+					Columns []string
+					Merged  publishedVersion `json:"with_level0_merged"`
+				}
+				check(json.Unmarshal(must(os.ReadFile(path)), &expected))
+				expected.Merged.Columns, rows = expected.Columns, lifted
+				checkPublished(t, f.Table, 0, expected.Merged)
+			case "pk.first_row":
+				wantEqual(t, "first rows that were lost", len(slices.DeleteFunc(rows, func(row string) bool { return slices.Contains(lifted, row) })), 0)
+				rows = lifted
 			}
 			if _, err := f.Clean(f.ctx, anyAge); errors.Is(err, tarn.ErrUnsupported) {
 				return

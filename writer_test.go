@@ -225,13 +225,16 @@ func TestRacingWritersLoseNoRow(t *testing.T) {
 	eachShape(t, func(t *testing.T, def tarn.Definition) {
 		f := createIn(t, store.Disk(t.TempDir()), nil, def)
 		var group sync.WaitGroup
-		for _, row := range numbered(8, "%d, 1") {
+		ids := make([]string, 8)
+		for i, row := range numbered(8, "%d, 1") {
 			w := f.through(f.store).writer(nil, row)
-			group.Go(func() { must(w.Commit(f.ctx, nil)) })
+			group.Go(func() { ids[i] = fmt.Sprint(must(w.Commit(f.ctx, nil)).ID) })
 		}
 		group.Wait()
 		f.want(nil, numbered(8, "%d 1")...)
-		f.wantMetadata("snapshots", "id", numbered(8, "%d")...)
+		appends := where("kind = 'APPEND'")
+		appends.Columns = []string{"id"}
+		wantRows(t, must(f.Metadata(f.ctx, "snapshots", appends)), ids...)
 	})
 }
 
@@ -246,9 +249,12 @@ func TestOfRacingUpsertsTheLastSnapshotWins(t *testing.T) {
 		group.Go(func() { writers.Store(must(w.Commit(f.ctx, nil)).ID, writer) })
 	}
 	group.Wait()
-	for id := range int64(6) {
-		writer, _ := writers.Load(id + 1)
-		f.want(&tarn.ScanOptions{Snapshot: id + 1}, numbered(10, "%d "+fmt.Sprint(writer))...)
+	var last any
+	for id := range must(f.Scan(f.ctx, nil)).Snapshot().ID {
+		if writer, ok := writers.Load(id + 1); ok { // or else it is a compaction
+			last = writer
+		}
+		f.want(&tarn.ScanOptions{Snapshot: id + 1}, numbered(10, "%d "+fmt.Sprint(last))...)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/shareddata"
@@ -26,27 +27,23 @@ func TestTablesOfOtherWriters(t *testing.T) {
 	for _, dir := range must(filepath.Glob(filepath.Join(root, "*.db", "*"))) {
 		location := filepath.ToSlash(must(filepath.Rel(root, dir)))
 		t.Run(location, func(t *testing.T) {
-			skipUnsupported := func(err error) {
-				if errors.Is(err, errs.Unsupported) {
-					t.Skip(err)
-				} else if err != nil {
-					t.Fatal(err)
-				}
-			}
 			v, err := warehouse.View(t.Context(), location)
-			skipUnsupported(err)
+			if errors.Is(err, errs.Unsupported) {
+				return
+			}
+			check(err)
 			for _, id := range must(meta.SnapshotIDs(t.Context(), v)) {
 				s, err := meta.ReadSnapshot(t.Context(), v, id)
-				skipUnsupported(err)
-				splits, err := collect(plan.Splits(t.Context(), v, plan.Request{Snapshot: s}))
-				skipUnsupported(err)
+				check(err)
+				splits, err := collect(plan.Splits(t.Context(), v, plan.Request{Snapshot: s, MinLevel: manifest.Some[int32](0)})) // even where reads skip level 0
+				check(err)
 				checkFiles(t, v, s, splits)
 			}
 			checkRowsSurvivePruning(t, v)
 			planned++
 		})
 	}
-	if planned < 17 {
+	if planned != 32 {
 		t.Errorf("only %d tables were planned", planned)
 	}
 }

@@ -19,19 +19,9 @@ func Alone(e *manifest.Entry) iter.Seq2[Split, error] {
 // orderedSplits serves an append table with buckets. Sequence numbers give the order of a bucket's
 // rows; manifests do not, once Java has compacted files that are not the newest.
 func (p *planner) orderedSplits(ctx context.Context, yield func(Split) bool) error {
-	byPartition := map[*partition][]packedFile{}
-	var order []*partition
-	for pack, err := range p.live(ctx) {
-		if err != nil {
-			return err
-		}
-		for i := range pack.headers {
-			h := &pack.headers[i]
-			if byPartition[h.partition] == nil {
-				order = append(order, h.partition)
-			}
-			byPartition[h.partition] = append(byPartition[h.partition], packedFile{h, pack})
-		}
+	order, byPartition, err := p.partitioned(ctx)
+	if err != nil {
+		return err
 	}
 	out := splitter{yield: yield}
 	for _, partition := range order {

@@ -57,6 +57,7 @@ func TestDeltaKeepsBothKinds(t *testing.T) {
 
 func TestAppendSplitsStreamInCommitOrder(t *testing.T) {
 	tab := newTable(false)
+	tab.alter(func(s *meta.Schema) { s.Options = nil })
 	large := tab.file("large", 0, 0, row{2, 1, 1})
 	large.File.Size = 1 << 30
 	tab.commit(tab.file("a", 0, 0, row{2, 1, 1}))

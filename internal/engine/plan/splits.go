@@ -129,17 +129,13 @@ func (p *planner) appendSplits(ctx context.Context, yield func(Split) bool) erro
 	return nil
 }
 
-func (p *planner) keyedSplits(ctx context.Context, yield func(Split) bool) error {
-	// Rows in the postpone bucket are invisible until compaction moves them.
-	p.RealBuckets = true
-	if p.view.Options.HidesLevelZero && !p.MinLevel.Valid {
-		p.MinLevel = manifest.Some[int32](1)
-	}
+// partitioned returns the live files of each partition, and the partitions in order.
+func (p *planner) partitioned(ctx context.Context) ([]*partition, map[*partition][]packedFile, error) {
 	byPartition := map[*partition][]packedFile{}
 	var order []*partition
 	for pack, err := range p.live(ctx) {
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		for i := range pack.headers {
 			h := &pack.headers[i]
@@ -151,6 +147,19 @@ func (p *planner) keyedSplits(ctx context.Context, yield func(Split) bool) error
 		}
 	}
 	slices.SortStableFunc(order, func(a, b *partition) int { return slices.CompareFunc(a.values, b.values, types.Compare) })
+	return order, byPartition, nil
+}
+
+func (p *planner) keyedSplits(ctx context.Context, yield func(Split) bool) error {
+	// Rows in the postpone bucket are invisible until compaction moves them.
+	p.RealBuckets = true
+	if p.view.Options.HidesLevelZero && !p.MinLevel.Valid {
+		p.MinLevel = manifest.Some[int32](1)
+	}
+	order, byPartition, err := p.partitioned(ctx)
+	if err != nil {
+		return err
+	}
 	for _, partition := range order {
 		if err := ctx.Err(); err != nil {
 			return err
