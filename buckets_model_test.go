@@ -182,6 +182,6 @@ func TestRacingWritersKeepAKeyInOneBucket(t *testing.T) {
 		})
 	}
 	running.Wait()
-	f.want(nil, numbered(keys, fmt.Sprint("%d ", writers))...)
+	f.want(nil, numbered(keys, fmt.Sprintf("%%d %d", writers))...)
 	f.wantIndexed()
 }

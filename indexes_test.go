@@ -63,7 +63,7 @@ func TestGlobalIndexesAndStatisticsAreCarriedForward(t *testing.T) {
 			describe := func() string {
 				s := f.latestSnapshotFile()
 				indexes := must(manifest.DecodeIndex(f.load(meta.ManifestPath(s.IndexManifest))))
-				return fmt.Sprint(indexes, f.foreignIndexes(), f.load("statistics/"+s.Statistics))
+				return fmt.Sprint(indexes, f.foreignIndexes(), string(f.load("statistics/"+s.Statistics)))
 			}
 			// A global index finds a row by its id.
 			indexed := where(fmt.Sprint("_row_id < ", *latest.NextRowID))

@@ -23,6 +23,13 @@ import (
 
 var seeds = flag.Uint64("seeds", 16, "how many random tables TestAgainstAModel tries")
 
+func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		*seeds = 4
+	}
+	m.Run()
+}
+
 // TestAgainstAModel applies random commits to a table of a random shape and to a map, and asks both
 // the same random questions.
 func TestAgainstAModel(t *testing.T) {

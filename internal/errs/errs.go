@@ -8,6 +8,8 @@ import (
 )
 
 // The kinds. The root package exports and documents them.
+//
+//nolint:staticcheck // the package's name says that they are errors
 var (
 	Invalid        = errors.New("invalid input")
 	NotFound       = errors.New("not found")
