@@ -19,8 +19,8 @@ type feedTable struct {
 	fixture
 	rng             *rand.Rand
 	keyed, lineage  bool
-	folds           bool // a merge engine or a sequence field decides what a write leaves
-	ids             int  // the rows' ids are below it
+	fixedBuckets    bool
+	ids             int // the rows' ids are below it
 	columns, script []string
 	latest          int64
 	rescaled        int64 // no rollback goes further
@@ -42,6 +42,14 @@ var feedKinds = map[string]func() tarn.Definition{
 	"partial update": func() tarn.Definition {
 		return define(feedColumns, "id", "", "bucket=1 merge-engine=partial-update partial-update.remove-record-on-delete=true")
 	},
+	"dynamic": func() tarn.Definition {
+		return define(feedColumns, "id", "", "bucket=-1 dynamic-bucket.target-row-num=30")
+	},
+	"keyed vectors": func() tarn.Definition { return define(feedColumns, "id", "", "bucket=2 deletion-vectors.enabled=true") },
+	"first row": func() tarn.Definition {
+		return define(feedColumns, "id", "", "bucket=1 merge-engine=first-row ignore-delete=true")
+	},
+	"lookup": func() tarn.Definition { return define(feedColumns, "id", "", "bucket=1 changelog-producer=lookup") },
 }
 
 const feedColumns = "id INT, p INT, a STRING, b INT"
@@ -60,7 +68,7 @@ func TestTheFeedIsTheDifferenceOfTwoStates(t *testing.T) {
 					fixture: createIn(t, store.Memory(), opts, def), rng: rand.New(rand.NewPCG(seed, uint64(len(name)))),
 					keyed: len(def.Key) > 0, lineage: def.Lineage, rescaled: 1, columns: strings.Fields("id p a b"),
 				}
-				m.folds = def.Options["merge-engine"]+def.Options["sequence.field"] != ""
+				m.fixedBuckets = m.keyed && def.Options["bucket"] != "-1"
 				if m.lineage {
 					m.columns = lineageOf("id p a b").Columns
 				}
@@ -126,9 +134,6 @@ func (m *feedTable) step() {
 	low := m.rng.IntN(m.ids)
 	some := tarn.Where("id BETWEEN ? AND ?", low, low+m.rng.IntN(20))
 	step := []string{"write", "write", "overwrite", "update", "update", "delete", "compact", "compact", "rollback", "special"}[m.rng.IntN(10)]
-	if m.folds && (step == "update" || step == "delete") {
-		step = "write"
-	}
 	m.script = append(m.script, fmt.Sprint(m.latest+1, ":", step))
 	switch {
 	case step == "overwrite":
@@ -143,7 +148,7 @@ func (m *feedTable) step() {
 		must(m.Rollback(m.ctx, &tarn.RollbackOptions{Snapshot: m.rescaled + m.rng.Int64N(m.latest-m.rescaled+1)}))
 	case step == "special" && m.lineage:
 		m.merge()
-	case step == "special" && m.keyed:
+	case step == "special" && m.fixedBuckets:
 		must(m.Compact(m.ctx, &tarn.CompactOptions{Buckets: 1 + m.rng.IntN(3)}))
 		m.rescaled = must(m.Scan(m.ctx, nil)).Snapshot().ID
 	default:
