@@ -49,7 +49,8 @@ func TestAlterRefuses(t *testing.T) {
 	empty := create(t, define(columns, "p id", "p", ""))
 	keyed := create(t, define(columns, "p id", "p", "deduplicate.ignore-delete=true ignore-update-before=true"))
 	deleted, appended := create(t, define(columns, "p id", "p", "")), create(t, define(columns, "", "p", ""))
-	for _, f := range []fixture{keyed, deleted, appended} {
+	vectors, lineage := create(t, define(columns, "", "", "deletion-vectors.enabled=true")), create(t, withLineage(define(columns, "", "", "")))
+	for _, f := range []fixture{keyed, deleted, appended, vectors, lineage} {
 		f.commit("1, 1, 1")
 	}
 	deleted.commit("-D 1, 1, 1")
@@ -73,6 +74,8 @@ func TestAlterRefuses(t *testing.T) {
 		{keyed, "deduplicate.ignore-delete", tarn.ErrInvalid, "switched off"},
 		{keyed, "ignore-update-before", tarn.ErrInvalid, "switched off"},
 		{deleted, "ignore-delete=true", tarn.ErrInvalid, "would come back"},
+		{vectors, "deletion-vectors.enabled=false", tarn.ErrInvalid, "would come back"},
+		{lineage, "deletion-vectors.enabled", tarn.ErrInvalid, "would come back"},
 		{appended, "streaming-read-overwrite=true", tarn.ErrInvalid, "needs a table with a key"},
 		{empty, "tarn.reader-feature-flags=0", tarn.ErrInvalid, "features"},
 		{empty, "tarn.writer-feature-flags", tarn.ErrInvalid, "features"},

@@ -94,6 +94,10 @@ func nextSchema(ctx context.Context, v *gate.View, changes []Change) (*draft, er
 	if err != nil {
 		return nil, err
 	}
+	// Even if the latest snapshot has no vectors, an older one or a running delete may.
+	if d.hasData && v.Options.DeletionVectors && !o.DeletionVectors {
+		return nil, errs.New(errs.Invalid, "option deletion-vectors.enabled cannot be switched off once the table has data, as deleted rows would come back")
+	}
 	if d.Keyed() && o.IgnoreDelete && !v.Options.IgnoreDelete {
 		if err := refuseStoredDeletions(ctx, v, latest); err != nil {
 			return nil, err
