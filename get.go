@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/conform"
+	"github.com/tarnlake/tarn/internal/engine/hashindex"
 	"github.com/tarnlake/tarn/internal/engine/read"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/structs"
@@ -66,7 +67,7 @@ func (s *Scan) withKeys(given func([]types.Field) (arrow.RecordBatch, error)) (*
 	}
 	found := *s
 	found.listing = func(ctx context.Context, req read.Request) iter.Seq2[column.Batch, error] {
-		return read.Lookup(ctx, s.view, *s.wanted, keys, req)
+		return read.Lookup(ctx, s.view, *s.wanted, keys, hashindex.Placer(s.view, s.wanted.Snapshot, req.Files), req)
 	}
 	return &found, nil
 }

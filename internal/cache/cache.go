@@ -25,6 +25,9 @@ type item struct {
 // New returns a cache whose values' sizes add up to at most limit.
 func New(limit int64) *Cache { return &Cache{limit: limit, items: map[string]*list.Element{}} }
 
+// Limit returns the bytes that the cache may hold.
+func (c *Cache) Limit() int64 { return c.limit }
+
 // Get returns the value kept under key. Callers share it and must not change it.
 func (c *Cache) Get(key string) (any, bool) {
 	c.mu.Lock()

@@ -64,6 +64,7 @@ type View struct {
 	Cache        *cache.Cache // shared by all tables of the warehouse
 
 	schemas sync.Map // by id; not in Cache, as a table that is made again reuses ids
+	options sync.Map // of those schemas
 }
 
 // View opens the table at location for reading: errs.NotFound if there is none, and
@@ -127,6 +128,22 @@ func (v *View) SchemaByID(ctx context.Context, id int64) (*meta.Schema, error) {
 	}
 	v.schemas.Store(id, schema)
 	return schema, nil
+}
+
+// OptionsByID returns the options that the files of one schema were written under.
+func (v *View) OptionsByID(ctx context.Context, id int64) (*options.Options, error) {
+	if o, ok := v.options.Load(id); ok {
+		return o.(*options.Options), nil
+	}
+	schema, err := v.SchemaByID(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	o, err := check(schema, options.ReadFiles)
+	if err == nil {
+		v.options.Store(id, o)
+	}
+	return o, err
 }
 
 // Descends returns errs.Conflict unless schema is one of this table's, rather than of a table

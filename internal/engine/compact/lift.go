@@ -93,7 +93,7 @@ func compactLifting(ctx context.Context, p *gate.Permit, s state, o Options, a a
 	}
 	l := lifting{state: s, rules: rules, relied: map[string]int32{}, lifted: Buckets{}}
 	for _, files := range buckets {
-		if err := l.add(files, a); err != nil {
+		if err := l.add(ctx, files, a); err != nil {
 			return Result{}, err
 		}
 	}
@@ -122,8 +122,19 @@ type lifting struct {
 }
 
 // add plans one bucket.
-func (l *lifting) add(entries []*manifest.Entry, a appetite) error {
+func (l *lifting) add(ctx context.Context, entries []*manifest.Entry, a appetite) error {
 	o := l.view.Options
+	files := make([]*manifest.File, len(entries))
+	for i, e := range entries {
+		files[i] = &e.File
+	}
+	unmarked, err := plan.FindUnmarked(ctx, l.view, files, l.deletions)
+	if err != nil {
+		return err
+	}
+	if unmarked.Unsettled { // merging only some of them would drop retractions that still hide rows
+		a = takeAll
+	}
 	t, err := treeOf(entries, l.view.Schema.KeyFields())
 	if err != nil {
 		return err

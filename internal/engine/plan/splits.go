@@ -44,7 +44,7 @@ func Splits(ctx context.Context, v *gate.View, req Request) iter.Seq2[Split, err
 		}
 		switch {
 		case p.Schema.Keyed():
-			return p.keyedSplits(ctx, counted)
+			return p.keyedSplits(ctx, deletions, counted)
 		case v.Options.DataEvolution:
 			return p.stackedSplits(ctx, counted)
 		case v.Options.Bucket > 0:
@@ -150,10 +150,11 @@ func (p *planner) partitioned(ctx context.Context) ([]*partition, map[*partition
 	return order, byPartition, nil
 }
 
-func (p *planner) keyedSplits(ctx context.Context, yield func(Split) bool) error {
+func (p *planner) keyedSplits(ctx context.Context, deletions map[string]Deletion, yield func(Split) bool) error {
 	// Rows in the postpone bucket are invisible until compaction moves them.
 	p.RealBuckets = true
-	if p.view.Options.HidesLevelZero && !p.MinLevel.Valid {
+	hide := p.view.Options.HidesLevelZero && !p.MinLevel.Valid
+	if hide && !p.maySwitch() {
 		p.MinLevel = manifest.Some[int32](1)
 	}
 	order, byPartition, err := p.partitioned(ctx)
@@ -165,7 +166,11 @@ func (p *planner) keyedSplits(ctx context.Context, yield func(Split) bool) error
 			return err
 		}
 		for files := range byBucket(byPartition[partition]) {
-			if files = p.pruneByValues(files); len(files) > 0 && !yield(splitOf(files)) {
+			files, err := p.visible(ctx, files, deletions, hide)
+			if err != nil {
+				return err
+			}
+			if len(files) > 0 && !yield(splitOf(files)) {
 				return nil
 			}
 		}
@@ -194,12 +199,12 @@ func byBucket(files []packedFile) iter.Seq[[]packedFile] {
 // pruneByValues applies value statistics to one bucket. Where keys may overlap, a file without a
 // matching row can still hide one in another file, so only the whole bucket may go, and that only
 // if a merged row is always one of the stored rows.
-func (p *planner) pruneByValues(files []packedFile) []packedFile {
+func (p *planner) pruneByValues(files []packedFile, unmarked bool) []packedFile {
 	before, level := len(files), files[0].level
 	disjoint := before == 1 || level > 0 && !slices.ContainsFunc(files, func(f packedFile) bool { return f.level != level })
 	engine := p.view.Options.MergeEngine
 	// Above level 0, a lookup has left each key one live row.
-	lookedUp := p.view.Options.DeletionVectors || engine == meta.FirstRow
+	lookedUp := p.view.Options.DeletionVectors && !unmarked || engine == meta.FirstRow
 	disjoint = disjoint || lookedUp && !slices.ContainsFunc(files, func(f packedFile) bool { return f.level == 0 })
 	switch {
 	case disjoint:

@@ -25,15 +25,16 @@ func LookupFields(s *meta.Schema) []types.Field {
 }
 
 // Lookup is Batches for the rows that have one of the keys, among the files that wanted plans. The
-// keys hold no NULL, and may repeat. Each bucket is read for its own keys alone.
-func Lookup(ctx context.Context, v *gate.View, wanted plan.Request, keys column.Batch, req Request) iter.Seq2[column.Batch, error] {
+// keys hold no NULL, and may repeat. Each bucket is read for its own keys alone. place is nil
+// without dynamic buckets.
+func Lookup(ctx context.Context, v *gate.View, wanted plan.Request, keys column.Batch, place Placer, req Request) iter.Seq2[column.Batch, error] {
 	r := &reader{view: v, Request: req, budget: req.budget(), byKey: true}
 	if keys.Rows == 0 {
 		return func(func(column.Batch, error) bool) {}
 	}
-	l := newLookup(r, keys)
+	l := newLookup(r, keys, place)
 	wanted.Filter = wanted.Filter.And(l.eachColumn())
-	return r.batches(ctx, tasksOf(plan.Splits(ctx, v, wanted), l.tasks))
+	return r.batches(ctx, tasksOf(ctx, plan.Splits(ctx, v, wanted), l.tasks))
 }
 
 type lookupKey = []types.Value
@@ -47,6 +48,9 @@ type lookup struct {
 	bucketer  *binrow.Bucketer // nil unless a key's hash gives its bucket
 	bucketKey []int            // positions in fields
 	hashed    hashedKeys       // of the last split
+
+	place  Placer
+	placed *placedKeys // of the last split
 }
 
 // hashedKeys are the keys of one partition, by their bucket among total.
@@ -56,7 +60,7 @@ type hashedKeys struct {
 	byBucket  map[int32][]lookupKey
 }
 
-func newLookup(r *reader, keys column.Batch) *lookup {
+func newLookup(r *reader, keys column.Batch, place Placer) *lookup {
 	l := &lookup{reader: r, fields: LookupFields(r.Schema), keys: make([]lookupKey, keys.Rows)}
 	width := len(l.fields)
 	l.prefix = width - len(r.Schema.KeyFields())
@@ -77,7 +81,7 @@ func newLookup(r *reader, keys column.Batch) *lookup {
 		}
 		l.bucketKey = append(l.bucketKey, at)
 	}
-	if r.view.Options.Bucket > 0 && len(hashed) > 0 {
+	if l.place = place; r.view.Options.Bucket > 0 && len(hashed) > 0 {
 		l.bucketer, _ = binrow.NewBucketer(hashed, r.view.Options.BucketFunction) // a read needs no hash
 	}
 	return l
@@ -95,8 +99,8 @@ func (l *lookup) eachColumn() *expr.Predicate {
 	return expr.Among(l.fields, values)
 }
 
-func (l *lookup) tasks(split plan.Split) ([]task, error) {
-	keys, err := l.keysIn(split)
+func (l *lookup) tasks(ctx context.Context, split plan.Split) ([]task, error) {
+	keys, err := l.keysIn(ctx, split)
 	if err != nil || len(keys) == 0 {
 		return nil, err
 	}
@@ -115,13 +119,16 @@ func (l *lookup) tasks(split plan.Split) ([]task, error) {
 	split.Files = files
 	own := *l.reader
 	own.Filter = expr.Keys(key, keys).And(l.Filter)
-	tasks, err := own.splitTasks(split)
+	tasks, err := own.splitTasks(ctx, split)
 	l.rules = own.rules
 	return tasks, err
 }
 
 // keysIn returns the keys that a split may hold, ascending and without their partition columns.
-func (l *lookup) keysIn(split plan.Split) ([]lookupKey, error) {
+func (l *lookup) keysIn(ctx context.Context, split plan.Split) ([]lookupKey, error) {
+	if l.place != nil {
+		return l.placedIn(ctx, split)
+	}
 	hashes := l.bucketer != nil && split.Bucket < split.TotalBuckets
 	if hashes && l.hashed.total == split.TotalBuckets && l.hashed.partition == string(split.Partition) {
 		return l.hashed.byBucket[split.Bucket], nil

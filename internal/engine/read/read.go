@@ -76,7 +76,7 @@ func (r Request) budget() budget {
 // empty, and each is the caller's to keep.
 func Batches(ctx context.Context, v *gate.View, splits iter.Seq2[plan.Split, error], req Request) iter.Seq2[column.Batch, error] {
 	r := &reader{view: v, Request: req, budget: req.budget(), byKey: req.listsKeys()}
-	return r.batches(ctx, tasksOf(splits, r.splitTasks))
+	return r.batches(ctx, tasksOf(ctx, splits, r.splitTasks))
 }
 
 func (r *reader) batches(ctx context.Context, tasks iter.Seq2[task, error]) iter.Seq2[column.Batch, error] {

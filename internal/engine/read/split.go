@@ -37,12 +37,12 @@ type splitReader struct {
 	filter    *expr.Predicate     // nil if the partition settles it
 }
 
-func tasksOf(splits iter.Seq2[plan.Split, error], divide func(plan.Split) ([]task, error)) iter.Seq2[task, error] {
+func tasksOf(ctx context.Context, splits iter.Seq2[plan.Split, error], divide func(context.Context, plan.Split) ([]task, error)) iter.Seq2[task, error] {
 	return func(yield func(task, error) bool) {
 		for split, err := range splits {
 			var tasks []task
 			if err == nil {
-				tasks, err = divide(split)
+				tasks, err = divide(ctx, split)
 			}
 			if err != nil {
 				yield(nil, err)
@@ -57,7 +57,7 @@ func tasksOf(splits iter.Seq2[plan.Split, error], divide func(plan.Split) ([]tas
 	}
 }
 
-func (r *reader) splitTasks(split plan.Split) ([]task, error) {
+func (r *reader) splitTasks(ctx context.Context, split plan.Split) ([]task, error) {
 	fields := r.Schema.PartitionFields()
 	values, err := binrow.Decode(nil, fields, split.Partition)
 	if err != nil {
@@ -83,6 +83,13 @@ func (r *reader) splitTasks(split plan.Split) ([]task, error) {
 	}
 	lookedUp := (r.view.Options.DeletionVectors || r.view.Options.MergeEngine == meta.FirstRow) &&
 		!slices.ContainsFunc(split.Files, func(f *manifest.File) bool { return f.Level == 0 })
+	if lookedUp && r.AnyOrder {
+		unmarked, err := plan.FindUnmarked(ctx, r.view, split.Files, split.Deletions)
+		if err != nil {
+			return nil, err
+		}
+		lookedUp = !unmarked.Any()
+	}
 	if !r.Schema.Keyed() || lookedUp && r.AnyOrder {
 		stacks, err := plan.Stacks(r.view, split.Files)
 		for _, stack := range stacks {
