@@ -35,7 +35,7 @@ const (
 )
 
 // Verify checks every file that a holder refers to against what its metadata says. Of data files it
-// reads the footers and the keys, and if deep all columns. Damage is errs.Corrupt.
+// reads the footers and the keys, and if deep all columns, of changelog files too. Damage is errs.Corrupt.
 func Verify(ctx context.Context, cached *gate.View, deep bool, memory int64) (Checked, error) {
 	// What is in the shared cache may since have been damaged in the store.
 	v := &gate.View{Reader: cached.Reader, Location: cached.Location, Schema: cached.Schema, Options: cached.Options, Cache: cache.New(verifyCacheBytes)}
@@ -100,6 +100,11 @@ func (c *verifier) holder(ctx context.Context, h holder) error {
 			return err
 		}
 	}
+	if latest := len(c.holders) == 0; whole && latest && c.deep && c.view.Schema.Keyed() && c.view.Options.DeletionVectors {
+		if err := c.checkLevels(ctx, h.Snapshot); err != nil {
+			return err
+		}
+	}
 	c.holders[h.path] = true
 	return nil
 }
@@ -157,12 +162,12 @@ func (c *verifier) file(ctx context.Context, f *file, rows bool) error {
 	default:
 		f.size = info.Size
 	}
-	if !rows || f.kind != dataFile || f.changed || f.entry.Bucket < 0 {
+	if !rows || f.kind != dataFile || f.changed && !c.deep || f.entry.Bucket < 0 {
 		return nil
 	}
 	c.readers <- struct{}{}
 	defer func() { <-c.readers }()
-	return checkData(ctx, c.view, path, f.entry, c.deep)
+	return checkData(ctx, c.view, path, f.entry, c.deep, f.changed)
 }
 
 // checkState checks what the live files of a snapshot must have in common.

@@ -33,6 +33,8 @@ type dataCheck struct {
 	bucketer *binrow.Bucketer // nil without fixed buckets
 	// The commit gave the file its sequence number, and readers ignore those that it stores.
 	stamped bool
+	// Its keys repeat, and its rows keep the sequence numbers of the versions that they log.
+	changelog bool
 
 	rows, retractions int64
 	lastKey           []types.Value
@@ -44,7 +46,7 @@ type claim struct {
 	types.Stats
 }
 
-func checkData(ctx context.Context, v *gate.View, path string, e *manifest.Entry, deep bool) error {
+func checkData(ctx context.Context, v *gate.View, path string, e *manifest.Entry, deep, changelog bool) error {
 	schema, err := v.SchemaByID(ctx, e.File.SchemaID)
 	if err != nil {
 		return err
@@ -59,7 +61,7 @@ func checkData(ctx context.Context, v *gate.View, path string, e *manifest.Entry
 		}
 		return errs.New(errs.Corrupt, "%s: %w", path, err)
 	}
-	c := &dataCheck{Entry: e, schema: schema, stamped: v.Options.SnapshotOrdering && e.File.Source.Value == manifest.SourceAppend}
+	c := &dataCheck{Entry: e, schema: schema, changelog: changelog, stamped: v.Options.SnapshotOrdering && e.File.Source.Value == manifest.SourceAppend}
 	if err := c.prepare(v.Options.BucketFunction, deep); err != nil {
 		return damaged(err)
 	}
@@ -230,7 +232,7 @@ func (c *dataCheck) batch(b column.Batch, nulls []int64) error {
 	}
 	if system := c.columns(b, meta.SequenceField, meta.KindField); system != nil {
 		for _, n := range column.Values[int64](system[0].Data()) {
-			if !c.stamped && (n < c.File.MinSequence || n > c.File.MaxSequence) {
+			if !c.stamped && !c.changelog && (n < c.File.MinSequence || n > c.File.MaxSequence) {
 				return fmt.Errorf("it has sequence number %d, and its manifest says %d to %d", n, c.File.MinSequence, c.File.MaxSequence)
 			}
 		}
@@ -241,7 +243,7 @@ func (c *dataCheck) batch(b column.Batch, nulls []int64) error {
 }
 
 func (c *dataCheck) order(columns []arrow.Array, rows int) error {
-	if len(columns) == 0 {
+	if len(columns) == 0 || c.changelog {
 		return nil
 	}
 	var key []types.Value
