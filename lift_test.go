@@ -15,6 +15,7 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
+	"github.com/tarnlake/tarn/internal/storetest"
 	"github.com/tarnlake/tarn/store"
 )
 
@@ -106,6 +107,20 @@ func (s *streamer) follow(want []string, logged bool) {
 		}
 	}
 	wantEqual(s.t, "the streamed rows", fmt.Sprint(slices.Sorted(maps.Values(s.rows))), fmt.Sprint(slices.Sorted(slices.Values(want))))
+}
+
+// unlifted returns the table as seen by a process that dies once its rows are committed.
+func (f fixture) unlifted() fixture {
+	committed := false
+	return f.through(storetest.Watch(f.store, func(op storetest.Op) error {
+		if committed {
+			return errStoreDown
+		}
+		if op.Done && op.Method == "Put" && strings.HasSuffix(op.Name, "/LATEST") {
+			committed = true
+		}
+		return nil
+	}))
 }
 
 func (f fixture) commitUnlifted(rows ...string) {
