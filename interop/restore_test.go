@@ -161,9 +161,10 @@ func TestJavaAndTarnShareTags(t *testing.T) {
 	table := create(t, ours, withOptions("keyed", ""))
 	for turn, tag := range []string{"by Tarn", "by-java", ""} {
 		check(t, ours.Write(t.Context(), table, Commit{Rows: rows(turn), Overwrite: true}))
-		if turn == 0 {
+		switch turn {
+		case 0:
 			tagByTarn(t, table, tag)
-		} else if turn == 1 {
+		case 1:
 			check(t, java.call(t.Context(), "tag", table, tag, nil))
 		}
 	}

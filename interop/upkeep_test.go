@@ -63,9 +63,10 @@ func TestUpkeepInTurns(t *testing.T) {
 				default:
 					compactByTarn(t, table, tarn.CompactOptions{})
 				}
-				if turn%4 == 1 {
+				switch turn % 4 {
+				case 1:
 					expireByTarn(t, table, 2)
-				} else if turn%4 == 3 {
+				case 3:
 					check(t, java.call(t.Context(), "expire", table, 2, nil))
 				}
 				expect(t, table, Query{}, want.rows(), java, ours)
