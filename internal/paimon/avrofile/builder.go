@@ -86,7 +86,8 @@ func (b *builder) begin(n int) {
 		}
 	case opBoolean:
 	default:
-		b.values = make([]byte, 0, (n*int(b.width)+15)&^7) // appendInteger writes whole words
+		// appendInteger writes whole words, and Arrow takes the address of a first value even if there is none.
+		b.values = make([]byte, 0, ((n+1)*int(b.width)+15)&^7)
 	}
 }
 

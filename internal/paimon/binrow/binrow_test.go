@@ -124,6 +124,11 @@ func TestEncoderLeavesNothingOfTheLastRow(t *testing.T) {
 			t.Fatalf("row %d is %x, which decodes as %v, %v; want %v", i, row, got, err, values)
 		}
 	}
+}
+
+func TestEncoderAllocatesNothing(t *testing.T) {
+	e := NewEncoder(scalarFields())
+	e.Reset(columntest.Random(rand.New(rand.NewPCG(1, 1)), scalarFields(), 10).Columns)
 	if n := testing.AllocsPerRun(10, func() { e.Row(7) }); n != 0 {
 		t.Errorf("a row takes %v allocations", n)
 	}
