@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/pprof"
 	"slices"
@@ -67,6 +68,9 @@ func timeStep(ctx context.Context, s step) (took time.Duration, err error) {
 func profiled(path string, do func() error) (err error) {
 	if path == "" {
 		return do()
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
 	}
 	file, err := os.Create(path)
 	if err != nil {

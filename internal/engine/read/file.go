@@ -62,7 +62,7 @@ func (r *fileReader) zones(ctx context.Context, field types.Field, byPage []RowR
 		if err != nil {
 			return nil, err
 		}
-		zones = slices.Grow(zones, len(pages))
+		zones = slices.Grow(zones, len(pages)+len(r.groups))
 		for _, p := range pages {
 			zones = append(zones, datafile.Page{Rows: RowRange{From: rows.From + p.Rows.From, To: rows.From + p.Rows.To}, Stats: p.Stats})
 		}
