@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -87,31 +86,12 @@ func readError(op, path string, err error) error {
 	return err
 }
 
-// open saves the four system calls by which os.Open tries a file without blocking. On a regular
-// file the flag does nothing.
-func open(path string) (*os.File, error) { return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) }
-
-func readFile(path string) ([]byte, error) {
-	f, err := open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	_, err = data.ReadFrom(f)
-	return data.Bytes(), err
-}
-
 func (d *disk) Get(ctx context.Context, name string) ([]byte, error) {
 	path, err := d.locate(ctx, "get", name)
 	if err != nil {
 		return nil, err
 	}
-	data, err := readFile(path)
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, readError("get", path, err)
 	}
@@ -123,7 +103,7 @@ func (d *disk) ReadAt(ctx context.Context, name string, p []byte, offset int64) 
 	if err != nil {
 		return err
 	}
-	f, err := open(path)
+	f, err := os.Open(path)
 	if err != nil {
 		return readError("read", path, err)
 	}
