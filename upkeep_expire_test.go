@@ -107,7 +107,8 @@ func TestFilesOfOtherFeaturesGoWithTheirLastSnapshot(t *testing.T) {
 		f.expire(1)
 		f.wantStored(false, belongings(1)...)
 		f.wantStored(true, append(belongings(2), indexes+"index-shared")...)
-		must(f.Verify(f.ctx, thorough))
+		must(f.Verify(f.ctx, nil))
+		wantError(t, errorOf(f.Verify(f.ctx, thorough)), tarn.ErrUnsupported, "changelog-2") // it holds no rows to read
 		wantError(t, errorOf(f.Compact(f.ctx, fully)), tarn.ErrUnsupported, "index of type OTHER")
 	}
 }
