@@ -92,7 +92,7 @@ func (s state) buckets(ctx context.Context) ([][]*manifest.Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		b := commit.Bucket{Partition: string(e.Partition), Number: e.Bucket}
+		b := bucketOf(e)
 		if !s.scope.has(b) {
 			continue
 		}
