@@ -98,7 +98,7 @@ func (r *roller) startFile(ctx context.Context) (err error) {
 	}
 	o := r.permit.Options
 	r.writer, err = datafile.NewWriter(r.upload, r.fields, datafile.WriterOptions{
-		Codec: o.Compression, ZstdLevel: o.ZstdLevel, RowGroupBytes: r.rowGroupBytes, CopyOf: r.copyOf,
+		Codec: o.Compression, ZstdLevel: o.ZstdLevel, RowGroupBytes: r.rowGroupBytes, CopyOf: r.copyOf, NoDeltas: o.ParquetV1,
 	})
 	return err
 }

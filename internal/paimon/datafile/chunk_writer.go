@@ -24,6 +24,7 @@ const (
 type chunkWriter struct {
 	leaf      *leaf
 	pageBytes int
+	deltas    bool
 	shredder  shredder
 	effort    effort
 	rows      int     // in the open page
@@ -31,8 +32,8 @@ type chunkWriter struct {
 	fresh     []*page // those that the Writer has yet to collect
 }
 
-func newChunkWriter(l *leaf, pageBytes int) *chunkWriter {
-	return &chunkWriter{leaf: l, pageBytes: pageBytes, shredder: shredder{
+func newChunkWriter(l *leaf, pageBytes int, deltas bool) *chunkWriter {
+	return &chunkWriter{leaf: l, pageBytes: pageBytes, deltas: deltas, shredder: shredder{
 		values: newEncoder(l.typ), hasDefs: l.maxDef > 0, hasReps: l.maxRep > 0,
 	}}
 }
@@ -75,7 +76,7 @@ func (c *chunkWriter) endPage() {
 		p.raw = pack.AppendLevels(p.raw, s.defs, c.leaf.maxDef)
 	}
 	// Java Paimon 2.0 restarts a page of deltas when it skips zero values, as it can among nulls.
-	allowDelta := s.nulls == 0
+	allowDelta := c.deltas && s.nulls == 0
 	header := footer.DataPage{Values: int32(s.count), DefinitionEncoding: format.RLE, RepetitionEncoding: format.RLE}
 	p.raw, header.Encoding, p.bounds = s.values.flush(p.raw, allowDelta)
 	p.header = footer.Page{Type: format.DataPage, Data: thrift.New(header)}

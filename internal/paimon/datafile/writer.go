@@ -36,6 +36,7 @@ type WriterOptions struct {
 	ZstdLevel     int
 	RowGroupBytes int64       // the cap on bytes held in memory
 	CopyOf        map[int]int // column i is always column j, and is encoded once
+	NoDeltas      bool        // only the plain and dictionary encodings, which every reader has
 }
 
 // Summary describes a finished file.
@@ -93,22 +94,22 @@ func NewWriter(out io.Writer, fields []types.Field, opts WriterOptions) (*Writer
 		bounds:     make([]bounds, len(schema.leaves)),
 		nulls:      make([]int64, len(fields)),
 	}
-	w.planChunks(fields, firstLeaf, opts.CopyOf)
+	w.planChunks(fields, firstLeaf, opts)
 	return w, nil
 }
 
-func (w *Writer) planChunks(fields []types.Field, firstLeaf []int, copyOf map[int]int) {
+func (w *Writer) planChunks(fields []types.Field, firstLeaf []int, opts WriterOptions) {
 	pageBytes := min(max(w.groupBytes/(4*len(w.leaves)+1), 4<<10), maxPageBytes)
 	byLeaf := make([]*chunkWriter, len(w.leaves))
 	for i, f := range fields {
 		w.types = append(w.types, f.Type.Arrow())
 		from := i
-		if j, ok := copyOf[i]; ok && fields[j].Type.Equal(f.Type) {
+		if j, ok := opts.CopyOf[i]; ok && fields[j].Type.Equal(f.Type) {
 			from = j
 		}
 		for l := firstLeaf[from]; l < firstLeaf[from+1]; l++ {
 			if byLeaf[l] == nil {
-				byLeaf[l] = newChunkWriter(&w.leaves[l], pageBytes)
+				byLeaf[l] = newChunkWriter(&w.leaves[l], pageBytes, !opts.NoDeltas)
 				w.chunks = append(w.chunks, byLeaf[l])
 			}
 			w.sourceOf = append(w.sourceOf, byLeaf[l])

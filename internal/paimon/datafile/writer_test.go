@@ -104,6 +104,13 @@ func TestEncodings(t *testing.T) {
 			if want := statsOf(field.Type, c.values); !sameStats(summary.Stats[0], want) {
 				t.Errorf("statistics %v, want %v", summary.Stats[0], want)
 			}
+			if slices.Contains(c.want, deltas) {
+				data, _ = write(t, fields, WriterOptions{NoDeltas: true}, want)
+				bothRead(t, data, fields, want)
+				if got := encodingsOf(t, data); slices.Contains(got, deltas) {
+					t.Errorf("encodings %v, want no deltas", got)
+				}
+			}
 		})
 	}
 }

@@ -43,6 +43,8 @@ var rules = []rule{
 	{about: "the size, name and layout of data files", read: harmless, write: honoured,
 		keys: `target-file-size:size file.block-size:size parquet.block.size:long file.compression.zstd-level:int
 			data-file.prefix data-file.thin-mode:flag`},
+	{about: "the encodings of data files; v1 leaves out deltas, which older readers lack", read: harmless, write: honoured,
+		keys: `parquet.writer.version=v1|v2|parquet_1_0|parquet_2_0`},
 	{about: "the column statistics kept in manifests", read: harmless, write: honoured,
 		keys: `metadata.stats-mode:stats metadata.stats-mode.per.level metadata.stats-mode.per.level.*:stats
 			fields.*.stats-mode:stats metadata.stats-dense-store:flag`},
