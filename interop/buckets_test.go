@@ -58,7 +58,7 @@ func byBucket(t *testing.T, table Table, buckets int) (all [][]Row) {
 		var rows []Row
 		for record, err := range scan.Batches(t.Context()) {
 			check(t, err)
-			rows = appendRows(rows, record)
+			rows = AppendRows(rows, record)
 		}
 		all = append(all, rows)
 	}

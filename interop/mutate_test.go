@@ -71,7 +71,7 @@ func (m mutator) expectFeed(opts tarn.ChangeOptions, want string) {
 	var got []Row
 	for record, err := range scan.Batches(m.t.Context()) {
 		check(m.t, err)
-		got = appendRows(got, record)
+		got = AppendRows(got, record)
 	}
 	if spell(got) != spell(rowsIn(want)) {
 		m.t.Errorf("the feed %+v is %v, want %s", opts, got, want)

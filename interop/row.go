@@ -132,7 +132,8 @@ func appendScalar(builder array.Builder, s string) {
 	}
 }
 
-func appendRows(rows []Row, record arrow.RecordBatch) []Row {
+// AppendRows appends the rows of a batch.
+func AppendRows(rows []Row, record arrow.RecordBatch) []Row {
 	for i := range int(record.NumRows()) {
 		row := make(Row, record.NumCols())
 		for c, column := range record.Columns() {
@@ -160,6 +161,8 @@ func valueAt(column arrow.Array, i int) any {
 		return strconv.Itoa(int(a.Value(i)))
 	case *array.Time32:
 		return strconv.Itoa(int(a.Value(i)))
+	case *array.Time64: // Iceberg's, in microseconds
+		return strconv.FormatInt(int64(a.Value(i))/1000, 10)
 	case *array.Timestamp:
 		return scaled(int64(a.Value(i)), nanosPerTick(a.DataType()))
 	case *array.Struct:

@@ -86,7 +86,7 @@ func (e Tarn) Read(ctx context.Context, t Table, q Query) (rows []Row, err error
 		if err != nil {
 			return nil, err
 		}
-		rows = appendRows(rows, record)
+		rows = AppendRows(rows, record)
 	}
 	return rows, nil
 }

@@ -17,7 +17,7 @@ def is_list(kind: pa.DataType) -> bool:
 
 def decode(kind: pa.DataType, value: Any) -> object:
     """Returns what pyarrow takes as that value of the type."""
-    if value is None or pa.types.is_string(kind):
+    if value is None or pa.types.is_string(kind) or pa.types.is_large_string(kind):
         return value
     if pa.types.is_boolean(kind):
         return value == "true"
@@ -25,10 +25,12 @@ def decode(kind: pa.DataType, value: Any) -> object:
         return struct.unpack(FLOAT_FORMATS[kind.bit_width], bytes.fromhex(value))[0]
     if pa.types.is_decimal(kind):
         return Decimal(f"{value}e-{kind.scale}")
-    if pa.types.is_binary(kind):
+    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
         return bytes.fromhex(value)
     if pa.types.is_timestamp(kind):
         return int(value) // NANOS[kind.unit]
+    if pa.types.is_time(kind):
+        return int(value) * NANOS["ms"] // NANOS[kind.unit]
     if pa.types.is_map(kind):
         return [(decode(kind.key_type, k), decode(kind.item_type, v)) for k, v in value]
     if is_list(kind):
@@ -38,12 +40,19 @@ def decode(kind: pa.DataType, value: Any) -> object:
     return int(value)
 
 
+def literal(kind: pa.DataType, value: str) -> Any:
+    """Returns a scalar as a Python program would pass it to a filter."""
+    return pa.scalar(decode(kind, value), kind).as_py()
+
+
 def encode(scalar: pa.Scalar) -> object:
     kind = scalar.type
     if not scalar.is_valid:
         return None
     if pa.types.is_timestamp(kind):
         return str(scalar.value * NANOS[kind.unit])
+    if pa.types.is_time(kind):
+        return str(scalar.value * NANOS[kind.unit] // NANOS["ms"])
     if pa.types.is_temporal(kind):
         return str(scalar.value)
     if pa.types.is_struct(kind):
@@ -69,3 +78,7 @@ def to_table(schema: pa.Schema, rows: list[list[Any]]) -> pa.Table:
 
 def to_rows(table: pa.Table) -> list[tuple[object, ...]]:
     return list(zip(*([encode(v) for v in column] for column in table.columns), strict=True))
+
+
+def to_result(table: pa.Table) -> dict[str, object]:
+    return {"columns": table.column_names, "rows": to_rows(table)}

@@ -4,6 +4,7 @@ import org.apache.paimon.catalog.*;
 import org.apache.paimon.data.*;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.manifest.BucketEntry;
+import org.apache.paimon.operation.LocalOrphanFilesClean;
 import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.predicate.*;
 import org.apache.paimon.reader.RecordReader;
@@ -30,6 +31,7 @@ record Operations(Catalog catalog, Identifier name, JsonNode args) {
             case "expire" -> table().newExpireSnapshots()
                     .config(ExpireConfig.builder().snapshotRetainMin(1).snapshotRetainMax(args.asInt()).build())
                     .expire();
+            case "clean-orphans" -> new LocalOrphanFilesClean(table(), System.currentTimeMillis() + 1).clean();
             case "alter" -> catalog.alterTable(name, each(args, Operations::change), false);
             default -> {
                 return query(op);
