@@ -41,5 +41,9 @@ func (t *Table) Alter(ctx context.Context, changes ...Change) error {
 	if err != nil {
 		return err
 	}
-	return t.named(alter.Apply(ctx, permit, steps, catalog.CheckAltered))
+	if err := alter.Apply(ctx, permit, steps, catalog.CheckAltered); err != nil {
+		return t.named(err)
+	}
+	t.redefined(ctx)
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tarnlake/tarn/internal/cache"
 	"github.com/tarnlake/tarn/internal/catalog"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/store"
 )
 
@@ -56,9 +57,9 @@ func Open(ctx context.Context, s store.Store, opts *Options) (*Catalog, error) {
 	return &Catalog{names: names, options: o, files: cache.New(o.Memory / 8)}, nil
 }
 
-func orZero[T any](options *T) (value T) {
-	if options != nil {
-		value = *options
+func orZero[T any](given *T) (value T) {
+	if given != nil {
+		value = *given
 	}
 	return value
 }
@@ -73,7 +74,7 @@ func (c *Catalog) Table(ctx context.Context, name string) (*Table, error) {
 }
 
 func (c *Catalog) handle(t *catalog.Table) *Table {
-	return &Table{catalog: c, name: t.Name, location: t.Location, entry: t}
+	return &Table{catalog: c, name: t.Name, location: t.Location, entry: t, publishing: make(chan struct{}, 1)}
 }
 
 // Create makes an empty table, and its namespace if that is missing. If the name is taken it fails
@@ -87,7 +88,11 @@ func (c *Catalog) Create(ctx context.Context, name string, def Definition) (*Tab
 	if err != nil {
 		return nil, err
 	}
-	return c.handle(made), nil
+	t := c.handle(made)
+	if def.Iceberg || def.Options[options.IcebergMode] != "" {
+		t.redefined(ctx)
+	}
+	return t, nil
 }
 
 // CreateOnCommit returns a writer for a table that appears only when the writer commits, so a first

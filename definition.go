@@ -31,6 +31,10 @@ type Definition struct {
 	// Key cannot have it, and it cannot be switched on or off later.
 	Lineage bool
 
+	// Iceberg keeps an Iceberg view of the table, which shows each commit's rows when the commit
+	// returns. The option "tarn.iceberg.mode" says how, and switches it on or off later.
+	Iceberg bool
+
 	// Options are Paimon's table options, such as "bucket".
 	Options map[string]string
 
@@ -108,6 +112,7 @@ func definitionOf(s *meta.Schema) Definition {
 		Key:         slices.Clone(s.PrimaryKeys),
 		PartitionBy: slices.Clone(s.PartitionKeys),
 		Lineage:     options.HasLineage(s.Options),
+		Iceberg:     options.HasIceberg(s.Options),
 		Options:     maps.Clone(s.Options),
 		Comment:     s.Comment,
 	}
@@ -121,6 +126,12 @@ func (d Definition) spec() (catalog.Spec, error) {
 		}
 		var err error
 		if spec.Options, err = options.WithLineage(d.Options); err != nil {
+			return spec, err
+		}
+	}
+	if d.Iceberg {
+		var err error
+		if spec.Options, err = options.WithIceberg(spec.Options); err != nil {
 			return spec, err
 		}
 	}

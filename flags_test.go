@@ -95,6 +95,7 @@ var guarded = map[string]struct {
 	"Table.Changes":    {readsTable, func(f flagged) error { return errorOf(f.Changes(f.ctx, nil)) }},
 	"Table.Verify":     {readsTable, func(f flagged) error { return errorOf(f.Verify(f.ctx, nil)) }},
 	"Table.Space":      {readsTable, func(f flagged) error { return errorOf(f.Space(f.ctx)) }},
+	"Table.IcebergStatus": {readsTable, func(f flagged) error { return errorOf(f.IcebergStatus(f.ctx)) }},
 
 	"Scan.Batches":     {readsTable, func(f flagged) error { return firstError(f.scan.Batches(f.ctx)) }},
 	"Scan.Splits":      {readsTable, func(f flagged) error { return firstError(f.scan.Splits(f.ctx)) }},
@@ -119,6 +120,7 @@ var guarded = map[string]struct {
 	"Table.CreateTag":          {writesTable, func(f flagged) error { return errorOf(f.CreateTag(f.ctx, "new", 1)) }},
 	"Table.DeleteTag":          {writesTable, func(f flagged) error { return errorOf(f.DeleteTag(f.ctx, "old", false)) }},
 	"Table.Rollback":           {writesTable, func(f flagged) error { return errorOf(f.Rollback(f.ctx, &tarn.RollbackOptions{Snapshot: 1})) }},
+	"Table.PublishIceberg": {writesTable, func(f flagged) error { return errorOf(f.PublishIceberg(f.ctx)) }},
 	"Writer.Prepare":           {writesTable, func(f flagged) error { return errorOf(f.filled.Prepare(f.ctx)) }},
 	"Writer.Commit":            {writesTable, func(f flagged) error { return errorOf(f.filled.Commit(f.ctx, nil)) }},
 	"Writer.Commit of nothing": {writesTable, func(f flagged) error { return errorOf(f.empty.Commit(f.ctx, nil)) }},

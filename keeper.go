@@ -6,14 +6,16 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/compact"
 	"github.com/tarnlake/tarn/internal/engine/keeper"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
 func (t *Table) keeper(v *gate.View, memory int64) *keeper.Keeper {
 	o := t.catalog.options
 	return &keeper.Keeper{
-		View:    v,
-		Open:    t.entry.Permit,
-		Compact: compact.Options{Memory: memory, TempDir: o.TempDir},
+		View:      v,
+		Open:      t.entry.Permit,
+		Compact:   compact.Options{Memory: memory, TempDir: o.TempDir},
+		Compacted: func(ctx context.Context, s *meta.Snapshot) { t.republish(ctx, v, s.SchemaID) },
 		Warn: func(err error) {
 			o.Logger.Warn("the rows are committed, but the upkeep after them failed", "table", t.name, "error", err)
 		},

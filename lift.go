@@ -9,9 +9,17 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
-// lift follows every commit, and every call that had nothing to commit, for which written is nil. It
-// empties level 0 where the table's options ask for that, and returns the first snapshot that shows
-// the commit's rows.
+// reveal follows every commit, and every call that had nothing to commit, for which written is nil.
+// It makes the rows visible to every engine, and returns the first snapshot that shows them.
+func (t *Table) reveal(ctx context.Context, permit *gate.Permit, written *meta.Snapshot) (Snapshot, error) {
+	snapshot, err := t.lift(ctx, permit, written)
+	if err == nil {
+		t.republish(ctx, permit.View, schemaOf(written))
+	}
+	return snapshot, err
+}
+
+// lift empties level 0 where the table's options ask for that.
 func (t *Table) lift(ctx context.Context, permit *gate.Permit, written *meta.Snapshot) (Snapshot, error) {
 	o := permit.Options
 	if !o.Lookup || o.WriteOnly && !o.HidesLevelZero {

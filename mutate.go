@@ -91,7 +91,7 @@ func (t *Table) mutation(ctx context.Context, r mutate.Result, err error) (Mutat
 	if err != nil {
 		return Mutation{}, t.named(publicValueError(err, 0))
 	}
-	snapshot, err := t.lift(ctx, r.Permit, r.Snapshot)
+	snapshot, err := t.reveal(ctx, r.Permit, r.Snapshot)
 	if err == nil {
 		t.lookAfter(ctx, r.Permit.View, snapshot)
 	}

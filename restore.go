@@ -17,6 +17,9 @@ func (t *Table) CreateTag(ctx context.Context, name string, snapshot int64) (Sna
 		return Snapshot{}, err
 	}
 	s, err := upkeep.CreateTag(ctx, permit, name, snapshot)
+	if err == nil {
+		t.republish(ctx, permit.View, 0)
+	}
 	return snapshotOf(s), t.named(err)
 }
 
@@ -26,7 +29,11 @@ func (t *Table) DeleteTag(ctx context.Context, name string, dryRun bool) (Remova
 	if err != nil {
 		return Removal{}, err
 	}
-	return t.removal(upkeep.DeleteTag(ctx, permit, name, dryRun))
+	report, err := upkeep.DeleteTag(ctx, permit, name, dryRun)
+	if err == nil && !dryRun {
+		t.republish(ctx, permit.View, 0)
+	}
+	return t.removal(report, err)
 }
 
 // RollbackOptions name the state that [Table.Rollback] restores, by one of the fields.
@@ -54,6 +61,6 @@ func (t *Table) Rollback(ctx context.Context, opts *RollbackOptions) (Snapshot, 
 	if err != nil {
 		return Snapshot{}, t.named(err)
 	}
-	snapshot, err := t.lift(ctx, permit, s)
+	snapshot, err := t.reveal(ctx, permit, s)
 	return snapshot, t.named(err)
 }

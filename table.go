@@ -17,6 +17,7 @@ type Table struct {
 	catalog        *Catalog
 	name, location string
 	entry          *catalog.Table
+	publishing     chan struct{} // a lock that a context can give up on
 }
 
 // Name returns the table's name, with its namespace.
@@ -56,6 +57,13 @@ func (t *Table) named(err error) error {
 type Snapshot struct {
 	ID   int64     // from 1, rising by one with each commit
 	Time time.Time // of the commit, to the millisecond
+}
+
+func schemaOf(s *meta.Snapshot) int64 {
+	if s == nil {
+		return 0
+	}
+	return s.SchemaID
 }
 
 func snapshotOf(s *meta.Snapshot) Snapshot {

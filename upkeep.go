@@ -53,6 +53,9 @@ func (t *Table) Compact(ctx context.Context, opts *CompactOptions) (Compaction, 
 	default:
 		r, err = compact.AsNeeded(ctx, permit, budget)
 	}
+	if err == nil {
+		t.republish(ctx, permit.View, schemaOf(r.Snapshot))
+	}
 	return Compaction{snapshotOf(r.Snapshot), r.FilesRead, r.BytesRead, r.FilesWritten, r.BytesWritten, r.FilesMoved}, t.named(err)
 }
 
@@ -151,6 +154,7 @@ type Space struct {
 	Consumers    int64 // snapshots that would have expired but for a consumer
 	Tags         int64
 	Branches     int64
+	Iceberg      int64 // the view
 	Unreferenced int64 // of writes that are under way, or were killed: see [Table.Clean]
 }
 

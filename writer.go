@@ -163,7 +163,7 @@ func (t *Table) apply(ctx context.Context, permit *gate.Permit, changes commit.C
 	if err != nil {
 		return Snapshot{}, err
 	}
-	return t.lift(ctx, permit, s)
+	return t.reveal(ctx, permit, s)
 }
 
 // warn logs a failure to clean up, which must not hide the error that led to it.

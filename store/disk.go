@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -22,6 +23,8 @@ import (
 // A directory outlives its objects. Deleting its name removes it if it is empty, and does nothing
 // otherwise.
 //
+// Swap is atomic between processes only where a directory can be locked: not on Windows or NFS.
+//
 // Reads follow symbolic links. Nothing is written or deleted behind a link inside the directory.
 func Disk(dir string) Store {
 	// A later change of working directory must not move the store.
@@ -34,6 +37,11 @@ func Disk(dir string) Store {
 type disk struct {
 	root    string
 	durable sync.Map // paths of directories whose entry in their parent has been synced
+}
+
+func (d *disk) URL() string {
+	// A Windows path starts with its drive, not with a slash.
+	return strings.TrimSuffix("file:///"+strings.TrimPrefix(filepath.ToSlash(d.root), "/"), "/")
 }
 
 // locate returns the path of an object.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -41,7 +42,30 @@ func (d *disk) Create(ctx context.Context, name string) (Upload, error) {
 }
 
 func (d *disk) Put(ctx context.Context, name string, data []byte) error {
-	u, err := d.start(ctx, "put", name)
+	return d.replace(ctx, "put", name, data, os.Rename)
+}
+
+func (d *disk) Swap(ctx context.Context, name string, old, data []byte) error {
+	return d.replace(ctx, "swap", name, data, func(temporary, target string) error {
+		if old == nil {
+			return linkNew(temporary, target)
+		}
+		unlock, err := lockDir(filepath.Dir(target))
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		if stored, err := os.ReadFile(target); err != nil && !absent(err) {
+			return err
+		} else if err != nil || !bytes.Equal(stored, old) {
+			return &fs.PathError{Op: "swap", Path: target, Err: fs.ErrExist}
+		}
+		return os.Rename(temporary, target)
+	})
+}
+
+func (d *disk) replace(ctx context.Context, op, name string, data []byte, place func(temporary, target string) error) error {
+	u, err := d.start(ctx, op, name)
 	if err != nil {
 		return err
 	}
@@ -49,7 +73,7 @@ func (d *disk) Put(ctx context.Context, name string, data []byte) error {
 	if _, err := u.Write(data); err != nil {
 		return err
 	}
-	return u.finish(os.Rename)
+	return u.finish(place)
 }
 
 func (d *disk) start(ctx context.Context, op, name string) (*diskUpload, error) {

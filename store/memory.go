@@ -139,6 +139,21 @@ func (m *memory) Put(ctx context.Context, name string, data []byte) error {
 	return nil
 }
 
+func (m *memory) Swap(ctx context.Context, name string, old, data []byte) error {
+	if err := checkObject(ctx, "swap", name); err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if o, found := m.objects[name]; found != (old != nil) || !bytes.Equal(o.data, old) {
+		return &fs.PathError{Op: "swap", Path: name, Err: fs.ErrExist}
+	}
+	m.add(name, bytes.Clone(data))
+	return nil
+}
+
+func (m *memory) URL() string { return "memory://warehouse" }
+
 func (m *memory) Delete(ctx context.Context, names ...string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()

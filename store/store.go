@@ -42,6 +42,14 @@ type Store interface {
 	// never a mixture; a crash may bring back the old.
 	Put(ctx context.Context, name string, data []byte) error
 
+	// Swap is Put provided that the object holds old, or is absent if old is nil. Otherwise the
+	// error matches io/fs.ErrExist. It is atomic among the callers of Swap.
+	Swap(ctx context.Context, name string, old, data []byte) error
+
+	// URL says where other programs find the store's root, such as "file:///srv/lake" or
+	// "s3://bucket/lake". Nothing in it is escaped, and it has no final slash.
+	URL() string
+
 	// Delete removes objects. Those that do not exist are ignored.
 	Delete(ctx context.Context, names ...string) error
 }

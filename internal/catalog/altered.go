@@ -3,9 +3,12 @@ package catalog
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/iceberg/spec"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -35,5 +38,14 @@ func CheckAltered(last, next *meta.Schema) error {
 	if err != nil {
 		return errs.New(errs.Invalid, "%w", err)
 	}
-	return nil
+	return checkIceberg(next)
+}
+
+// checkIceberg refuses columns that the table's Iceberg view could not carry.
+func checkIceberg(s *meta.Schema) error {
+	if !options.HasIceberg(s.Options) {
+		return nil
+	}
+	_, _, err := spec.SchemaOf(s.ID, s.Fields, spec.FormatVersion(strings.ToLower(s.Options[options.IcebergMode])))
+	return err
 }

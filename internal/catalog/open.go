@@ -53,6 +53,11 @@ func (t *Table) Permit(ctx context.Context) (*gate.Permit, error) {
 	return t.catalog.warehouse.Through(t.storedSchema).Permit(ctx, t.Location)
 }
 
+// PermitWithin is Permit for one directory of derived files.
+func (t *Table) PermitWithin(ctx context.Context, dir string) (*gate.Permit, error) {
+	return t.catalog.warehouse.Through(t.storedSchema).PermitWithin(ctx, t.Location, dir)
+}
+
 // Schema returns the table's latest schema, provided that the reader flags of the catalog and of the
 // table allow it. A table that has left the catalog is errs.NotFound.
 func (t *Table) Schema(ctx context.Context) (*meta.Schema, error) {

@@ -65,6 +65,9 @@ func (spec Spec) schema(now time.Time) (*meta.Schema, error) {
 			return nil, errs.New(errs.Invalid, "%w", err)
 		}
 	}
+	if err := checkIceberg(s); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 

@@ -22,6 +22,7 @@ type space struct {
 	Consumers    int64 `json:"consumers"`
 	Tags         int64 `json:"tags"`
 	Branches     int64 `json:"branches"`
+	Iceberg      int64 `json:"iceberg"`
 	Unreferenced int64 `json:"unreferenced"`
 }
 
@@ -32,7 +33,7 @@ func (s space) String() string {
 		why   string
 	}{
 		{s.History, "held by older snapshots"}, {s.Consumers, "held by consumers"}, {s.Tags, "held by tags"},
-		{s.Branches, "held by branches"}, {s.Unreferenced, "unreferenced"},
+		{s.Branches, "held by branches"}, {s.Iceberg, "held by the Iceberg view"}, {s.Unreferenced, "unreferenced"},
 	} {
 		if part.bytes > 0 {
 			parts = append(parts, humanize.IBytes(uint64(part.bytes))+" "+part.why)

@@ -59,6 +59,7 @@ func (w *Warehouse) Sub(dir string) store.Reader { return subtree{reader: w.stor
 type View struct {
 	store.Reader // rooted at the table
 	Location     string
+	URL          string       // of the table, for other programs
 	Schema       *meta.Schema // the latest when the view was made
 	Options      *options.Options
 	Cache        *cache.Cache // shared by all tables of the warehouse
@@ -92,7 +93,7 @@ func (w *Warehouse) admit(location string, schema *meta.Schema, access options.A
 	if err != nil {
 		return nil, err
 	}
-	return &View{Reader: w.Sub(location), Location: location, Schema: schema, Options: o, Cache: w.cache}, nil
+	return &View{Reader: w.Sub(location), Location: location, URL: w.store.URL() + "/" + location, Schema: schema, Options: o, Cache: w.cache}, nil
 }
 
 func checkLocation(location string) error {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,6 +25,7 @@ const graceTime = time.Minute
 type Permit struct {
 	*View
 	warehouse *Warehouse
+	within    string // if set, the only directory that it may change
 
 	establishing sync.Mutex
 	establish    func(context.Context) error                 // if Establish does other than store the schema
@@ -46,6 +48,31 @@ func (w *Warehouse) Permit(ctx context.Context, location string) (*Permit, error
 		return nil, err
 	}
 	return &Permit{View: view, warehouse: w, owned: map[string]struct{}{}, floor: location}, nil
+}
+
+// PermitWithin is Permit for one directory of the table, whose files are derived from the rest. So
+// it is enough that Tarn can read the table, and knows its writer flags.
+func (w *Warehouse) PermitWithin(ctx context.Context, location, dir string) (*Permit, error) {
+	p := &Permit{warehouse: w, within: dir + "/", owned: map[string]struct{}{}, floor: location}
+	var err error
+	if p.View, err = p.reopen(ctx, location); err == nil {
+		err = w.CheckOwn(location)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Permit) reopen(ctx context.Context, location string) (*View, error) {
+	if p.within == "" {
+		return p.warehouse.open(ctx, location, options.Write)
+	}
+	view, err := p.warehouse.open(ctx, location, options.Read)
+	if err != nil {
+		return nil, err
+	}
+	return view, p.warehouse.TableFlags().Check(view.Schema.Options, options.Write)
 }
 
 // PermitNew is Permit for a table that does not exist yet, or else errs.Exists. It writes
@@ -169,7 +196,7 @@ func Outlast(ctx context.Context) (context.Context, context.CancelFunc) {
 // Recheck passes the table's latest schema through the gate again. A table that was dropped
 // since the permit was given, and perhaps made again, is errs.Conflict.
 func (p *Permit) Recheck(ctx context.Context) (*View, error) {
-	view, err := p.warehouse.open(ctx, p.Location, options.Write)
+	view, err := p.reopen(ctx, p.Location)
 	if errors.Is(err, errs.NotFound) {
 		return nil, errs.New(errs.Conflict, "the table was dropped")
 	}
@@ -183,8 +210,8 @@ func (p *Permit) Recheck(ctx context.Context) (*View, error) {
 }
 
 func (p *Permit) resolveFile(name string) (string, error) {
-	if name == "." {
-		return "", errs.New(errs.Corrupt, "%q is not a file inside %s", name, p.Location)
+	if name == "." || !strings.HasPrefix(name+"/", p.within) {
+		return "", errs.New(errs.Corrupt, "%q is not a file inside %s", name, path.Join(p.Location, p.within))
 	}
 	return resolve(p.Location, name)
 }
@@ -251,6 +278,15 @@ func (p *Permit) Put(ctx context.Context, name string, data []byte) error {
 		return err
 	}
 	return p.warehouse.store.Put(ctx, full, data)
+}
+
+// Swap is Put provided that the file holds old, or is absent if old is nil.
+func (p *Permit) Swap(ctx context.Context, name string, old, data []byte) error {
+	full, err := p.resolveFile(name)
+	if err != nil {
+		return err
+	}
+	return p.warehouse.store.Swap(ctx, full, old, data)
 }
 
 // Delete removes files of the table, whoever made them, if the table still passes the gate.

@@ -26,6 +26,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		"upload":     suite.upload,
 		"create":     suite.createOnce,
 		"put":        suite.put,
+		"swap":       suite.swap,
 		"delete":     suite.delete,
 		"odd names":  suite.oddNames,
 		"bad names":  suite.badNames,
@@ -234,6 +235,32 @@ func (s suite) put() {
 	}
 	writer.Wait()
 	s.wantList("d", "hint:32768")
+}
+
+func (s suite) swap() {
+	s.wantError("swap a missing object", s.store.Swap(s.ctx, "d/count", []byte("x"), []byte("y")), fs.ErrExist)
+	s.wantError("swap in a new object", s.store.Swap(s.ctx, "d/count", nil, []byte("x")), nil)
+	s.wantError("swap in a second", s.store.Swap(s.ctx, "d/count", nil, []byte("y")), fs.ErrExist)
+	s.wantError("swap other bytes", s.store.Swap(s.ctx, "d/count", []byte("y"), []byte("z")), fs.ErrExist)
+	var racers sync.WaitGroup
+	for range 4 {
+		racers.Go(func() {
+			for won := 0; won < 5; {
+				old, err := s.store.Get(s.ctx, "d/count")
+				if err == nil {
+					err = s.store.Swap(s.ctx, "d/count", old, append(bytes.Clone(old), 'x'))
+				}
+				if err == nil {
+					won++
+				} else if !errors.Is(err, fs.ErrExist) {
+					s.Error(err)
+					return
+				}
+			}
+		})
+	}
+	racers.Wait()
+	s.wantList("d", "count:21")
 }
 
 func (s suite) delete() {

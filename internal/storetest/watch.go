@@ -11,7 +11,7 @@ import (
 
 // Op is one call to a store, about to start or just done.
 type Op struct {
-	Method string // Get, ReadAt, Stat, List, Create, Commit, Put or Delete
+	Method string // Get, ReadAt, Stat, List, Create, Commit, Put, Swap or Delete
 	Name   string
 	Done   bool
 }
@@ -85,6 +85,12 @@ func (w *watched) List(ctx context.Context, dir string) iter.Seq2[store.Info, er
 func (w *watched) Put(ctx context.Context, name string, data []byte) error {
 	return w.around("Put", name, func() error { return w.inner.Put(ctx, name, data) })
 }
+
+func (w *watched) Swap(ctx context.Context, name string, old, data []byte) error {
+	return w.around("Swap", name, func() error { return w.inner.Swap(ctx, name, old, data) })
+}
+
+func (w *watched) URL() string { return w.inner.URL() }
 
 func (w *watched) Delete(ctx context.Context, names ...string) error {
 	for _, name := range names {

@@ -50,6 +50,36 @@ func (b *bucket) Put(ctx context.Context, name string, data []byte) error {
 	return b.failure(ctx, opWrite, key, err)
 }
 
+func (b *bucket) Swap(ctx context.Context, name string, old, data []byte) error {
+	key, err := b.key(ctx, opWrite, name)
+	if err != nil {
+		return err
+	}
+	if err := b.writable(ctx, key); err != nil {
+		return err
+	}
+	put := s3.PutObjectInput{Bucket: &b.name, Key: &key, Metadata: map[string]string{stampKey: rand.Text()}}
+	if old == nil {
+		put.IfNoneMatch = aws.String("*")
+	} else {
+		err = b.again(ctx, func() error {
+			stored, etag, err := b.get(ctx, key)
+			if put.IfMatch = etag; err == errAbsent || err == nil && !bytes.Equal(stored, old) {
+				return errTaken
+			}
+			return err
+		})
+	}
+	if err == nil {
+		err = b.claim(ctx, key, put.Metadata[stampKey], func(counted func(*s3.Options)) error {
+			put.Body = bytes.NewReader(data)
+			_, err := b.client.PutObject(ctx, &put, counted, withMD5)
+			return err
+		})
+	}
+	return b.failure(ctx, opWrite, key, err)
+}
+
 func (b *bucket) putNew(ctx context.Context, key string, data []byte, stamp string, options ...func(*s3.Options)) error {
 	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
 		Bucket: &b.name, Key: &key, Body: bytes.NewReader(data),

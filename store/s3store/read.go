@@ -29,35 +29,35 @@ func (b *bucket) Get(ctx context.Context, name string) ([]byte, error) {
 	}
 	var data []byte
 	err = b.again(ctx, func() (err error) {
-		data, err = b.get(ctx, key)
+		data, _, err = b.get(ctx, key)
 		return err
 	})
 	return data, b.failure(ctx, opRead, key, err)
 }
 
-func (b *bucket) get(ctx context.Context, key string) ([]byte, error) {
+func (b *bucket) get(ctx context.Context, key string) (data []byte, etag *string, err error) {
 	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key})
 	if err != nil {
-		return nil, b.readError(ctx, key, err)
+		return nil, nil, b.readError(ctx, key, err)
 	}
 	defer func() { _ = out.Body.Close() }()
 	b.reached.Store(true)
 	size := out.ContentLength
 	body := bytes.NewBuffer(make([]byte, 0, min(max(aws.ToInt64(size), 0), trustedLength)+bytes.MinRead))
 	if _, err := body.ReadFrom(out.Body); err != nil {
-		return nil, cut(err)
+		return nil, nil, cut(err)
 	}
 	if size == nil { // a proxy dropped the length, so a cut may have looked like the end
 		head, err := b.head(ctx, key)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		size = head.ContentLength
 	}
 	if int64(body.Len()) != aws.ToInt64(size) {
-		return nil, cut(fmt.Errorf("%d of %d bytes", body.Len(), aws.ToInt64(size)))
+		return nil, nil, cut(fmt.Errorf("%d of %d bytes", body.Len(), aws.ToInt64(size)))
 	}
-	return body.Bytes(), nil
+	return body.Bytes(), out.ETag, nil
 }
 
 func (b *bucket) ReadAt(ctx context.Context, name string, p []byte, offset int64) error {

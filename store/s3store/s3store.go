@@ -141,4 +141,6 @@ func (b *bucket) key(ctx context.Context, op, name string) (string, error) {
 	return b.prefix + name, ctx.Err()
 }
 
+func (b *bucket) URL() string { return strings.TrimSuffix(b.url(b.prefix), "/") }
+
 func (b *bucket) url(key string) string { return "s3://" + b.name + "/" + key }

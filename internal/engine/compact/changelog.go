@@ -24,7 +24,7 @@ func (k *lookup) logged(ctx context.Context, results batches, log write.Changelo
 		found := k.holders(slices.Concat(k.absorbed, k.below))
 		before := follow(k.read(ctx, found, read.Request{Columns: columns, Positions: k.found}), key, columns, columns)
 		defer before.stop()
-		fresh := follow(k.freshKeys(ctx), key, key, columns)
+		fresh := follow(k.freshKeys.All(), key, key, columns)
 		defer fresh.stop()
 		d := k.differ()
 		for b, err := range results {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"sort"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -12,13 +11,13 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/fold"
 	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/engine/probe"
 	"github.com/tarnlake/tarn/internal/engine/read"
 	"github.com/tarnlake/tarn/internal/engine/write"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
-	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
 type batches = iter.Seq2[column.Batch, error]
@@ -38,8 +37,8 @@ type lookup struct {
 	// among files are absorbed, and those below stay.
 	absorbed, below [][]keyedFile
 
-	held  []column.Batch             // the keys of fresh, if they are few
-	found map[string]*roaring.Bitmap // by file, the live rows that have such a key
+	freshKeys *probe.Keys
+	found     map[string]*roaring.Bitmap // by file, the live rows that have such a key
 
 	written, changelog []manifest.Entry
 }
@@ -79,6 +78,7 @@ func (k *lookup) outranks() bool {
 
 func (k *lookup) run(ctx context.Context, out *write.Rewriter) (err error) {
 	o, first := k.view.Options, k.files[0]
+	k.freshKeys = k.probe(ctx)
 	switch {
 	case o.Changelog.Lookup:
 		err = k.find(ctx, slices.Concat(k.absorbed, k.below))
@@ -133,115 +133,33 @@ func (k *lookup) holders(levels [][]keyedFile) (files []*manifest.Entry) {
 	return files
 }
 
-// freshKeys returns the keys that level 0 has a row or a retraction for.
-func (k *lookup) freshKeys(ctx context.Context) batches {
-	if k.held != nil {
-		return func(yield func(column.Batch, error) bool) {
-			for _, b := range k.held {
-				if !yield(b, nil) {
-					return
-				}
-			}
-		}
-	}
-	files := make([]*manifest.Entry, len(k.fresh))
-	for i, f := range k.fresh {
-		files[i] = f.Entry
-	}
-	return k.read(ctx, files, read.Request{Columns: k.view.Schema.KeyFields()})
-}
-
-// find fills in found, with one pass over the key columns of each level.
+// find fills in found, with one pass over the key columns of the files that may have a fresh key.
 func (k *lookup) find(ctx context.Context, levels [][]keyedFile) error {
-	if len(levels) == 0 {
-		return nil
-	}
-	filter, mayHold, err := k.narrow(ctx)
-	for _, files := range levels {
-		if err == nil {
-			err = k.findIn(ctx, slices.DeleteFunc(slices.Clone(files), func(f keyedFile) bool { return !mayHold(f.keys) }), filter)
-		}
-	}
-	return err
-}
-
-// bytesPerKey is a generous bound on what a key takes in a filter.
-const bytesPerKey = 2 << 10
-
-// narrow returns what spares the files and pages that have none of the fresh keys.
-func (k *lookup) narrow(ctx context.Context) (filter *expr.Predicate, mayHold func(binrow.Range) bool, err error) {
 	key := k.view.Schema.KeyFields()
-	var rows int64
-	span := k.fresh[0].keys
-	for _, f := range k.fresh {
-		rows += f.File.Rows
-		span.Min = slices.MinFunc([][]types.Value{span.Min, f.keys.Min}, binrow.CompareKeys)
-		span.Max = slices.MaxFunc([][]types.Value{span.Max, f.keys.Max}, binrow.CompareKeys)
-	}
-	if rows > k.memory/8/bytesPerKey {
-		return expr.Spanning(key, [][2][]types.Value{{span.Min, span.Max}}), span.Overlaps, nil
-	}
-	var held []column.Batch
-	values := make([][]types.Value, len(key))
-	for b, err := range k.freshKeys(ctx) {
+	for _, f := range slices.Concat(levels...) {
+		found, err := k.freshKeys.Find(ctx, f.keys, f.File.Rows, func(filter *expr.Predicate) batches {
+			return k.read(ctx, []*manifest.Entry{f.Entry}, read.Request{Columns: append(slices.Clone(key), meta.PositionField), Filter: filter})
+		})
 		if err != nil {
-			return nil, nil, err
-		}
-		held = append(held, b)
-		for c, a := range b.Columns {
-			for row := range b.Rows {
-				values[c] = append(values[c], types.ValueAt(a, row))
-			}
-		}
-	}
-	k.held = held
-	columns := make([][]types.Value, len(key))
-	for c := range values {
-		columns[c] = slices.Clone(values[c]) // a filter sorts each on its own
-	}
-	compare := func(row int, other []types.Value) (order int) {
-		for c := 0; c < len(key) && order == 0; c++ {
-			order = types.Compare(values[c][row], other[c])
-		}
-		return order
-	}
-	return expr.Among(key, columns), func(r binrow.Range) bool {
-		row := sort.Search(len(values[0]), func(row int) bool { return compare(row, r.Min) >= 0 })
-		return row < len(values[0]) && compare(row, r.Max) <= 0
-	}, nil
-}
-
-func (k *lookup) findIn(ctx context.Context, files []keyedFile, filter *expr.Predicate) error {
-	key := k.view.Schema.KeyFields()
-	columns := append(slices.Clone(key), meta.PositionField)
-	fresh := follow(k.freshKeys(ctx), key, key, columns)
-	defer fresh.stop()
-	var hits []uint32
-	for _, f := range files {
-		found := roaring.New()
-		for b, err := range k.read(ctx, []*manifest.Entry{f.Entry}, read.Request{Columns: columns, Filter: filter}) {
-			if err != nil {
-				return err
-			}
-			err = fresh.match(b, func(part, _ column.Batch, at []int32) error {
-				hits = hits[:0]
-				for row, position := range column.Values[int64](part.Columns[len(key)].Data()) {
-					if at[row] >= 0 {
-						hits = append(hits, uint32(position))
-					}
-				}
-				found.AddMany(hits)
-				return nil
-			})
-			if err != nil {
-				return err
-			}
+			return err
 		}
 		if !found.IsEmpty() {
 			k.found[f.File.Name] = found
 		}
 	}
 	return nil
+}
+
+// probe returns the keys that level 0 has a row or a retraction for.
+func (k *lookup) probe(ctx context.Context) *probe.Keys {
+	key := k.view.Schema.KeyFields()
+	files, ranges := make([]*manifest.Entry, len(k.fresh)), make([]binrow.Range, len(k.fresh))
+	for i, f := range k.fresh {
+		files[i], ranges[i] = f.Entry, f.keys
+	}
+	return probe.New(key, ranges, k.memory/8, func(filter *expr.Predicate) batches {
+		return k.read(ctx, files, read.Request{Columns: key, Filter: filter})
+	})
 }
 
 // results returns what each key of the files comes to, retractions included.

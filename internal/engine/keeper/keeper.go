@@ -21,7 +21,9 @@ type Keeper struct {
 	View    *gate.View                                  // says whether anything may be due
 	Open    func(context.Context) (*gate.Permit, error) // for the table's latest schema
 	Compact compact.Options
-	Warn    func(error)
+	// Compacted, if set, is called after a compaction and before the expiry.
+	Compacted func(context.Context, *meta.Snapshot)
+	Warn      func(error)
 
 	running sync.WaitGroup
 	mu      sync.Mutex
@@ -38,7 +40,9 @@ func (k *Keeper) Now(ctx context.Context, commits ...int64) {
 	latest := commits[len(commits)-1]
 	compacted, err := k.compact(ctx, commits)
 	if k.report(ctx, "compact", err); compacted != nil {
-		latest = compacted.ID
+		if latest = compacted.ID; k.Compacted != nil {
+			k.Compacted(ctx, compacted)
+		}
 	}
 	k.report(ctx, "expire snapshots", k.expire(ctx, latest))
 }

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -35,6 +36,7 @@ func (r *fileReader) open(ctx context.Context, s *splitReader) error {
 	if err != nil {
 		return err
 	}
+	name = cmp.Or(s.Paths[r.Name], name)
 	if r.file, err = s.openFile(ctx, name, r.Size, r.Rows); err != nil {
 		return err
 	}

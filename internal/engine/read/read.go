@@ -22,13 +22,16 @@ import (
 // Request says which rows and columns are wanted.
 type Request struct {
 	Schema *meta.Schema // rows are read as of this schema
-	// Columns are top-level fields of Schema, in output order. There is also meta.PositionField, in
-	// a keyed table meta.SequenceField and meta.KindField, and with row tracking meta.LineageFields.
+	// Columns are top-level fields of Schema, in output order. There are also meta.PositionField and
+	// meta.OriginField, in a keyed table meta.SequenceField and meta.KindField, and with row tracking meta.LineageFields.
 	Columns []types.Field
 	Filter  *expr.Predicate // bound to Schema's fields; nil for all rows
 	Limit   int64           // negative for none
 	// KeepRetractions returns the winning version of a key even if that removes the key.
 	KeepRetractions bool
+	// EveryVersion returns all stored rows of a key, in no fixed order, and merges none. It needs
+	// KeepRetractions, and takes a Filter on the key only.
+	EveryVersion bool
 	// AnyOrder lets a keyed split's rows come out of key order, where that saves a merge.
 	AnyOrder bool
 	// KeepDeleted returns the rows that deletion vectors hide, too.
@@ -37,6 +40,8 @@ type Request struct {
 	RowIDs []RowRange
 	// Positions are the only rows wanted of the files that it names. It needs some Columns.
 	Positions map[string]*roaring.Bitmap
+	// Paths say where the files lie that are not in their bucket's directory, by name.
+	Paths map[string]string
 
 	Memory  int64
 	TempDir string

@@ -84,11 +84,11 @@ func stack(files []keyedFile) section {
 	return runs
 }
 
-// mayRetract reports whether a file of a keyed table can hold rows that remove their key.
-func mayRetract(f *manifest.File) bool { return !f.DeleteRows.Valid || f.DeleteRows.Value > 0 }
+// MayRetract reports whether a file of a keyed table can hold rows that remove their key.
+func MayRetract(f *manifest.File) bool { return !f.DeleteRows.Valid || f.DeleteRows.Value > 0 }
 
 func (s section) mayRetract() bool {
 	return slices.ContainsFunc(s, func(run sortedRun) bool {
-		return slices.ContainsFunc(run, func(f keyedFile) bool { return mayRetract(f.File) })
+		return slices.ContainsFunc(run, func(f keyedFile) bool { return MayRetract(f.File) })
 	})
 }

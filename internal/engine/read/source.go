@@ -42,6 +42,8 @@ func (r *stackRun) resolve() error {
 		switch h, held := holdings[f.ID]; {
 		case f.ID == meta.PositionField.ID:
 			r.sources[i] = numbered(0)
+		case f.ID == meta.OriginField.ID:
+			r.sources[i] = numbered(int64(slices.Index(r.split.Files, r.stack.Anchor())) << 32)
 		case f.ID == meta.RowIDField.ID:
 			r.sources[i] = r.rowIDs()
 		case f.ID == meta.CreatedField.ID:

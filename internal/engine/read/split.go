@@ -81,16 +81,13 @@ func (r *reader) splitTasks(ctx context.Context, split plan.Split) ([]task, erro
 			return nil, err
 		}
 	}
-	lookedUp := (r.view.Options.DeletionVectors || r.view.Options.MergeEngine == meta.FirstRow) &&
-		!slices.ContainsFunc(split.Files, func(f *manifest.File) bool { return f.Level == 0 })
-	if lookedUp && r.AnyOrder {
-		unmarked, err := plan.FindUnmarked(ctx, r.view, split.Files, split.Deletions)
-		if err != nil {
+	unmerged := !r.Schema.Keyed()
+	if !unmerged && r.AnyOrder {
+		if unmerged, err = LookedUp(ctx, r.view, split); err != nil {
 			return nil, err
 		}
-		lookedUp = !unmarked.Any()
 	}
-	if !r.Schema.Keyed() || lookedUp && r.AnyOrder {
+	if unmerged {
 		stacks, err := plan.Stacks(r.view, split.Files)
 		for _, stack := range stacks {
 			tasks = append(tasks, s.alone(stack))
@@ -106,6 +103,17 @@ func (r *reader) splitTasks(ctx context.Context, split plan.Split) ([]task, erro
 		}
 	}
 	return tasks, err
+}
+
+// LookedUp reports whether lookups have left each key of a keyed split one live row, so that its
+// files need no merge.
+func LookedUp(ctx context.Context, v *gate.View, split plan.Split) (bool, error) {
+	if !v.Options.DeletionVectors && v.Options.MergeEngine != meta.FirstRow ||
+		slices.ContainsFunc(split.Files, func(f *manifest.File) bool { return f.Level == 0 }) {
+		return false, nil
+	}
+	unmarked, err := plan.FindUnmarked(ctx, v, split.Files, split.Deletions)
+	return !unmarked.Any(), err
 }
 
 func (s *splitReader) partitions(id int) bool {
@@ -153,7 +161,7 @@ func (s *splitReader) alone(stack plan.Stack) task {
 	return func(ctx context.Context, emit func(column.Batch) error) error {
 		columns, output := s.wanted()
 		scan := &stackScan{splitReader: s, filter: s.filter, output: output, kind: merge.None, readAhead: min(s.budget.merge/4, maxReadAhead)}
-		if s.Schema.Keyed() && !s.KeepRetractions && mayRetract(stack[0]) {
+		if s.Schema.Keyed() && !s.KeepRetractions && MayRetract(stack[0]) {
 			scan.kind = columns.add(meta.KindField)[0]
 		}
 		anchor := stack.Anchor()
@@ -174,10 +182,12 @@ func (s *splitReader) merged(runs section) task {
 			Columns: columns.add(columns...), DropRetractions: !s.KeepRetractions, BatchBytes: s.budget.batch,
 		}
 		key := s.Schema.KeyFields()
-		layout := merge.Layout{Key: columns.add(key...), Sequence: columns.add(meta.SequenceField)[0], Kind: merge.None}
-		plain := s.rules.Plain()
-		if columns.add(fold.Needs(s.rules, columns)...); runs.mayRetract() || !plain {
-			layout.Kind = columns.add(meta.KindField)[0]
+		layout := merge.Layout{Key: columns.add(key...), Sequence: merge.None, Kind: merge.None, KeepAll: s.EveryVersion}
+		if !s.EveryVersion {
+			layout.Sequence = columns.add(meta.SequenceField)[0]
+			if columns.add(fold.Needs(s.rules, columns)...); runs.mayRetract() || !s.rules.Plain() {
+				layout.Kind = columns.add(meta.KindField)[0]
+			}
 		}
 		layout.Fields = columns
 
@@ -204,7 +214,7 @@ func (s *splitReader) merged(runs section) task {
 // merge returns one row for each key of the runs.
 func (s *stackScan) merge(ctx context.Context, runs section, layout merge.Layout, opts merge.Options, spill *merge.Spill) (merge.Run, error) {
 	levels, memory, whole := 0, s.budget.merge, merge.Options{BatchBytes: opts.BatchBytes}
-	if s.view.Options.Lookup && s.rules.Engine != meta.FirstRow {
+	if s.view.Options.Lookup && s.rules.Engine != meta.FirstRow && !s.EveryVersion {
 		runs, levels = runs.byLevel()
 	}
 	inputs, err := s.inputs(ctx, runs)
@@ -220,7 +230,7 @@ func (s *stackScan) merge(ctx context.Context, runs section, layout merge.Layout
 		}
 		inputs = slices.Replace(inputs, 0, levels, merge.Input{Run: lifted, Bytes: memory / 2})
 	}
-	if s.rules.Plain() {
+	if s.rules.Plain() || s.EveryVersion {
 		return merge.Bounded(ctx, layout, inputs, opts, memory, spill)
 	}
 	layout = fold.Ordered(s.rules, layout)

@@ -10,13 +10,14 @@ import (
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/iceberg/ledger"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/unfinished"
 )
 
 // Clean removes the files older than age that no holder refers to. Only their age protects the
-// files of a commit that is yet to land. It looks in the directories where Paimon keeps such files,
-// and nowhere else.
+// files of a commit that is yet to land. It looks in the directories where Paimon and the Iceberg
+// view keep such files, and nowhere else.
 func Clean(ctx context.Context, p *gate.Permit, age time.Duration, dryRun bool) (report Report, err error) {
 	if age < 0 {
 		return Report{}, errs.New(errs.Invalid, "the age of the files to remove is negative")
@@ -35,6 +36,9 @@ func Clean(ctx context.Context, p *gate.Permit, age time.Duration, dryRun bool) 
 		return Report{}, err
 	}
 	if err := sparing(v, s.suspects, true).take(ctx); err != nil {
+		return Report{}, err
+	}
+	if err := s.visitView(ctx, func(name string) { delete(s.suspects, name) }); err != nil {
 		return Report{}, err
 	}
 	orphans := slices.Concat(slices.Collect(maps.Values(s.suspects))...)
@@ -56,6 +60,9 @@ func (s *sweep) all(ctx context.Context) error {
 		if err := s.files(ctx, dir); err != nil {
 			return err
 		}
+	}
+	if err := ledger.Walk(ctx, s.view, func(dir string) error { return s.files(ctx, dir) }); err != nil {
+		return err
 	}
 	return s.partitions(ctx, path.Clean(s.view.Options.DataDirectory), len(s.view.Schema.PartitionKeys))
 }

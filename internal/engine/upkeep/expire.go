@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/iceberg/ledger"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
@@ -195,14 +196,25 @@ func (e *expiry) run(ctx context.Context, dryRun bool) (report Report, err error
 	if err := holders.take(ctx); err != nil {
 		return Report{}, err
 	}
-	garbage, err := e.targets()
-	if err != nil {
-		return Report{}, err
-	}
 	if err := report.add(ctx, e.view, snapshots); err != nil {
 		return Report{}, err
 	}
 	report.Snapshots = report.Files
+	var earliest int64
+	if e.own.Next != nil {
+		earliest = e.own.Next.ID
+	}
+	published, err := e.retire(ctx, ledger.Loss{Before: earliest}, &report, dryRun)
+	if err == nil && data {
+		err = sparePublished(ctx, e.view, published, earliest, e.suspects)
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	garbage, err := e.targets()
+	if err != nil {
+		return Report{}, err
+	}
 	if !dryRun && len(snapshots) > 0 {
 		if err := e.removeSnapshots(ctx); err != nil {
 			return Report{}, err

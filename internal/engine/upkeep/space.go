@@ -11,7 +11,7 @@ import (
 
 // Space is the bytes of a table's files, each counted under the first of these that needs it.
 type Space struct {
-	Live, History, Consumers, Tags, Branches, Unreferenced int64
+	Live, History, Consumers, Tags, Branches, Iceberg, Unreferenced int64
 }
 
 // Measure lists the table's files, and finds their holders.
@@ -56,6 +56,10 @@ func Measure(ctx context.Context, v *gate.View) (space Space, err error) {
 		return w.walk(ctx, h)
 	}}
 	if err := c.take(ctx); err != nil {
+		return Space{}, err
+	}
+	into = &space.Iceberg
+	if err := s.visitView(ctx, claim); err != nil {
 		return Space{}, err
 	}
 	into = &space.Unreferenced

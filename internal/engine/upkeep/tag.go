@@ -14,6 +14,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/iceberg/ledger"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
@@ -125,10 +126,14 @@ func DeleteTag(ctx context.Context, p *gate.Permit, name string, dryRun bool) (r
 	holders.skip[tag[0].path] = true
 	garbage, err := spare()
 	if err == nil && !dryRun {
-		if err = remove(ctx, p, tag); err == nil {
-			holders.skip[tag[0].path] = false // a branch or a tag may have been made from it meanwhile
-			garbage, err = spare()
-		}
+		err = remove(ctx, p, tag)
+		holders.skip[tag[0].path] = false // a branch or a tag may have been made from it meanwhile
+	}
+	if err == nil {
+		err = e.unpublish(ctx, name, &report, dryRun)
+	}
+	if err == nil {
+		garbage, err = spare()
 	}
 	if err != nil {
 		return Report{}, err
@@ -138,6 +143,19 @@ func DeleteTag(ctx context.Context, p *gate.Permit, name string, dryRun bool) (r
 		return report, err
 	}
 	return report, remove(ctx, p, all)
+}
+
+// unpublish takes a tag out of the Iceberg view, and spares what that still needs.
+func (e *expiry) unpublish(ctx context.Context, tag string, report *Report, dryRun bool) error {
+	earliest, err := meta.EarliestSnapshotID(ctx, e.view)
+	if err != nil {
+		return err
+	}
+	published, err := e.retire(ctx, ledger.Loss{Before: earliest, Tag: tag}, report, dryRun)
+	if err != nil {
+		return err
+	}
+	return sparePublished(ctx, e.view, published, earliest, e.suspects)
 }
 
 // gatherTagged suspects all that a tag holds, unless its snapshot holds that too.

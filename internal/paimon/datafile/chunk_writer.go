@@ -34,7 +34,7 @@ type chunkWriter struct {
 
 func newChunkWriter(l *leaf, pageBytes int, deltas bool) *chunkWriter {
 	return &chunkWriter{leaf: l, pageBytes: pageBytes, deltas: deltas, shredder: shredder{
-		values: newEncoder(l.typ), hasDefs: l.maxDef > 0, hasReps: l.maxRep > 0,
+		values: l.newEncoder(), hasDefs: l.maxDef > 0, hasReps: l.maxRep > 0,
 	}}
 }
 
@@ -88,6 +88,9 @@ func (c *chunkWriter) endPage() {
 func (c *chunkWriter) endChunk() error {
 	if c.rows > 0 {
 		c.endPage()
+	}
+	if scaled, ok := c.shredder.values.(*scaledEncoder); ok && scaled.overflowed {
+		return errs.New(errs.Unsupported, "column %q has a timestamp beyond what 64 bits of microseconds hold", c.leaf.path[0])
 	}
 	_, size := c.size()
 	raw, entries := c.shredder.values.endChunk(borrow(size)[:0])

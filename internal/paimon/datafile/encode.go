@@ -1,6 +1,8 @@
 package datafile
 
 import (
+	"time"
+
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -38,14 +40,18 @@ func (b *bounds) include(o bounds) {
 	}
 }
 
-func newEncoder(t types.Type) encoder {
-	switch physicalType(t) {
+func (l *leaf) newEncoder() encoder {
+	t, physical := l.typ, l.element.Type.V
+	if countsMillis(t) && (&fileNode{Element: &l.element}).unit() == time.Microsecond {
+		return &scaledEncoder{wordEncoder: wordEncoder[int64]{kind: t.Kind, physical: physical}}
+	}
+	switch physical {
 	case format.Boolean, format.Int32, format.Float:
-		return newWordEncoder[int32](t)
+		return &wordEncoder[int32]{kind: t.Kind, physical: physical}
 	case format.Int64, format.Int96, format.Double:
-		return newWordEncoder[int64](t)
+		return &wordEncoder[int64]{kind: t.Kind, physical: physical}
 	case format.FixedLenByteArray:
-		return &decimalEncoder{width: decimalWidth(t.Precision)}
+		return &decimalEncoder{width: DecimalWidth(t.Precision)}
 	default:
 		return &bytesEncoder{}
 	}

@@ -23,10 +23,6 @@ type wordEncoder[T pack.Word] struct {
 	dict     dictionary
 }
 
-func newWordEncoder[T pack.Word](t types.Type) encoder {
-	return &wordEncoder[T]{kind: t.Kind, physical: physicalType(t)}
-}
-
 func (e *wordEncoder[T]) add(src *source, from, to int, valid []byte) {
 	start := len(e.values)
 	run := extend(&e.values, to-from)

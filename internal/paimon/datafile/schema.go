@@ -24,6 +24,12 @@ const (
 	maxDepth = 200
 )
 
+// ElementID returns the id of a list's element or a map's value, at a depth from 1 below a named field.
+func ElementID(owner, depth int) int { return nestedBase + nestedStride*owner + depth }
+
+// KeyID is ElementID for a map's key.
+func KeyID(owner, depth int) int { return nestedBase - nestedStride*owner - depth }
+
 // A step is one Arrow array on the way from a column down to a leaf.
 type step struct {
 	shape    shape
@@ -55,6 +61,7 @@ type leaf struct {
 type schemaBuilder struct {
 	elements []footer.Element
 	leaves   []leaf
+	iceberg  bool // see WriterOptions.Iceberg
 
 	// Where the builder stands.
 	column int
@@ -79,7 +86,9 @@ func (b *schemaBuilder) add(name string, t types.Type, id, owner, depth int) err
 	s := step{optional: !t.NotNull, length: t.Length}
 	switch {
 	case t.Scalar():
-		describeScalar(&e, t)
+		if describeScalar(&e, t); b.iceberg {
+			describeForIceberg(&e, t)
+		}
 		b.enter(e, s, scalarShape)
 		b.addLeaf(e, t)
 		return nil
@@ -116,7 +125,7 @@ func (b *schemaBuilder) addList(e footer.Element, s step, t types.Type, owner, d
 		b.enter(e, s, listShape)
 	}
 	b.elements, b.path = append(b.elements, repeated("list", 1)), append(b.path, "list")
-	return b.add("element", *t.Elem, nestedBase+nestedStride*owner+depth, owner, depth)
+	return b.add("element", *t.Elem, ElementID(owner, depth), owner, depth)
 }
 
 func (b *schemaBuilder) addMap(e footer.Element, s step, t types.Type, owner, depth int) error {
@@ -127,11 +136,11 @@ func (b *schemaBuilder) addMap(e footer.Element, s step, t types.Type, owner, de
 	entries.Converted.Set(deprecated.MapKeyValue)
 	b.enter(entries, step{}, groupShape)
 	b.path = append(b.path, entries.Name)
-	if err := b.add("key", t.Key.Required(), nestedBase-nestedStride*owner-depth, owner, depth); err != nil {
+	if err := b.add("key", t.Key.Required(), KeyID(owner, depth), owner, depth); err != nil {
 		return err
 	}
 	b.steps[len(b.steps)-1].child = 1
-	return b.add("value", *t.Elem, nestedBase+nestedStride*owner+depth, owner, depth)
+	return b.add("value", *t.Elem, ElementID(owner, depth), owner, depth)
 }
 
 func (b *schemaBuilder) addLeaf(e footer.Element, t types.Type) {
@@ -176,7 +185,7 @@ func describeScalar(e *footer.Element, t types.Type) {
 		e.Scale.Set(int32(t.Scale))
 		annotate(e, &format.DecimalType{Scale: e.Scale.V, Precision: e.Precision}, deprecated.Decimal)
 		if e.Type.V == format.FixedLenByteArray {
-			e.Length = int32(decimalWidth(t.Precision))
+			e.Length = int32(DecimalWidth(t.Precision))
 		}
 	case types.Timestamp, types.TimestampLTZ:
 		logical := &format.TimestampType{IsAdjustedToUTC: t.Kind == types.TimestampLTZ}
@@ -221,7 +230,7 @@ func physicalType(t types.Type) format.Type {
 	}
 }
 
-// decimalWidth returns the fewest bytes that hold every decimal of a precision, with its sign.
-func decimalWidth(precision int) int {
+// DecimalWidth returns the fewest bytes that hold every decimal of a precision, with its sign.
+func DecimalWidth(precision int) int {
 	return decimal128.GetScaleMultiplier(precision).BigInt().BitLen()/8 + 1
 }

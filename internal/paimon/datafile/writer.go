@@ -37,6 +37,9 @@ type WriterOptions struct {
 	RowGroupBytes int64       // the cap on bytes held in memory
 	CopyOf        map[int]int // column i is always column j, and is encoded once
 	NoDeltas      bool        // only the plain and dictionary encodings, which every reader has
+	// Iceberg stores times and timestamps as Iceberg does, in 64 bits of micro- or nanoseconds.
+	// The Summary's bounds are then in those units.
+	Iceberg bool
 }
 
 // Summary describes a finished file.
@@ -75,7 +78,7 @@ func NewWriter(out io.Writer, fields []types.Field, opts WriterOptions) (*Writer
 	if err != nil {
 		return nil, err
 	}
-	schema := schemaBuilder{elements: []footer.Element{{Name: "paimon_schema", Children: int32(len(fields))}}}
+	schema := schemaBuilder{elements: []footer.Element{{Name: "paimon_schema", Children: int32(len(fields))}}, iceberg: opts.Iceberg}
 	firstLeaf := make([]int, len(fields)+1)
 	for i, f := range fields {
 		schema.column = i

@@ -2,16 +2,11 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/rand/v2"
 	"strings"
-	"sync"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/avro"
 )
-
-const targetBlockSize = 64000 // as in Java
 
 // container is an Avro container file whose header has been read.
 type container struct {
@@ -92,17 +87,11 @@ func decodeAll[T any](l *layout, data []byte, read func(r *reader, plan *step) T
 	return rows, nil
 }
 
-// containerWriter builds an Avro container file in memory.
+// containerWriter starts each record with its version.
 type containerWriter struct {
-	version  int32
-	compress avro.Transform
-	marker   [avro.MarkerSize]byte
-	file     []byte
-	block    []byte // records not yet compressed
-	count    int    // of them
+	avro.Writer
+	version int32
 }
-
-var compressed = sync.Pool{New: func() any { return new([]byte) }}
 
 // avroCodec returns the Avro name for a value of the option manifest.compression.
 func avroCodec(option string) (string, error) {
@@ -124,56 +113,19 @@ func (l *layout) create(codec string) (containerWriter, error) {
 	if err != nil {
 		return containerWriter{}, err
 	}
-	w := containerWriter{version: l.version, compress: avro.Compressor(codec), block: make([]byte, 0, 1024)}
-	binary.LittleEndian.PutUint64(w.marker[:], rand.Uint64())
-	binary.LittleEndian.PutUint64(w.marker[8:], rand.Uint64())
-	w.file = append(make([]byte, 0, len(l.schema)+1024), avro.Magic...)
-	w.file = appendArray(w.file, [][2]string{{"avro.schema", l.schema}, {"avro.codec", codec}},
-		func(dst []byte, pair [2]string) []byte { return appendBytes(appendBytes(dst, pair[0]), pair[1]) })
-	w.file = append(w.file, w.marker[:]...)
-	return w, nil
+	return containerWriter{avro.NewWriter(l.schema, codec), l.version}, nil
 }
 
 // begin returns the buffer to which the fields of the next record are appended.
-func (w *containerWriter) begin() []byte { return appendLong(w.block, w.version) }
-
-// end takes back the buffer of begin.
-func (w *containerWriter) end(block []byte) error {
-	if len(block) > avro.MaxBlockSize {
-		return errs.New(errs.Invalid, "a row of metadata is too large: %w", avro.ErrBlockSize)
-	}
-	w.block = block
-	w.count++
-	if len(block) < targetBlockSize {
-		return nil
-	}
-	return w.flush()
-}
-
-func (w *containerWriter) flush() (err error) {
-	if w.count == 0 {
-		return nil
-	}
-	buffer := compressed.Get().(*[]byte)
-	defer compressed.Put(buffer)
-	if *buffer, err = w.compress(*buffer, w.block); err != nil {
-		return err
-	}
-	w.file = append(appendBytes(appendLong(w.file, w.count), *buffer), w.marker[:]...)
-	w.block, w.count = w.block[:0], 0
-	return nil
-}
+func (w *containerWriter) begin() []byte { return avro.AppendLong(w.Begin(), w.version) }
 
 func encodeAll[T any](l *layout, rows []T, codec string, appendRow func([]byte, *T) []byte) ([]byte, error) {
 	w, err := l.create(codec)
 	for i := 0; i < len(rows) && err == nil; i++ {
-		err = w.end(appendRow(w.begin(), &rows[i]))
-	}
-	if err == nil {
-		err = w.flush()
+		err = w.End(appendRow(w.begin(), &rows[i]))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return w.file, nil
+	return w.Finish()
 }

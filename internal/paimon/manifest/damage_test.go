@@ -18,12 +18,12 @@ var writtenCodecs = []string{"null", "zstandard", "snappy", "deflate"}
 // forge returns a file of one uncompressed block, whatever it holds.
 func forge(schema, codec string, count int64, block []byte) []byte {
 	marker := bytes.Repeat([]byte{7}, avro.MarkerSize)
-	file := appendLong([]byte(avro.Magic), 2)
+	file := avro.AppendLong([]byte(avro.Magic), 2)
 	for _, s := range []string{"avro.schema", schema, "avro.codec", codec} {
-		file = appendBytes(file, s)
+		file = avro.AppendBytes(file, s)
 	}
 	file = append(append(file, 0), marker...)
-	return append(appendBytes(appendLong(file, count), block), marker...)
+	return append(avro.AppendBytes(avro.AppendLong(file, count), block), marker...)
 }
 
 // withExtra returns the schema of a list, with one more field after the version.
@@ -33,11 +33,11 @@ func withExtra(avroType string) string {
 
 func listRecord(extra ...byte) []byte {
 	meta, _ := sampleMeta()
-	return appendMeta(append(appendLong(nil, 2), extra...), &meta)
+	return appendMeta(append(avro.AppendLong(nil, 2), extra...), &meta)
 }
 
 func TestRefusals(t *testing.T) {
-	schema, row, huge := listLayout.schema, listRecord(), appendLong(nil, int64(1)<<60)
+	schema, row, huge := listLayout.schema, listRecord(), avro.AppendLong(nil, int64(1)<<60)
 	edit := func(from, to string) []byte { return forge(strings.Replace(schema, from, to, 1), "null", 1, row) }
 	deep := strings.Repeat(`{"type":"array","items":`, 40) + `"int"` + strings.Repeat("}", 40)
 	for _, c := range []struct {

@@ -9,6 +9,8 @@ import (
 	"encoding/binary"
 	"slices"
 	"unsafe"
+
+	"github.com/tarnlake/tarn/internal/paimon/avro"
 )
 
 // Maybe is a value that a file may leave out.
@@ -76,13 +78,13 @@ func (e *Entry) Identity() Identity {
 // allocating.
 func (e *Entry) AppendIdentity(dst []byte) []byte {
 	f := &e.File
-	dst = appendBytes(dst, e.Partition)
+	dst = avro.AppendBytes(dst, e.Partition)
 	dst = binary.AppendVarint(dst, int64(e.Bucket))
 	dst = binary.AppendVarint(dst, int64(f.Level))
-	dst = appendBytes(dst, f.Name)
+	dst = avro.AppendBytes(dst, f.Name)
 	dst = appendNames(dst, f.ExtraFiles)
-	dst = appendBytes(dst, f.EmbeddedIndex)
-	return appendBytes(dst, f.ExternalPath.Value)
+	dst = avro.AppendBytes(dst, f.EmbeddedIndex)
+	return avro.AppendBytes(dst, f.ExternalPath.Value)
 }
 
 // Clone returns a copy of e that shares no memory with it.

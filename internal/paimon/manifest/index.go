@@ -1,5 +1,7 @@
 package manifest
 
+import "github.com/tarnlake/tarn/internal/paimon/avro"
+
 // IndexEntry is a row of an index manifest.
 type IndexEntry struct {
 	Kind         Kind
@@ -39,33 +41,33 @@ func DecodeIndex(data []byte) ([]IndexEntry, error) {
 }
 
 func appendIndexEntry(dst []byte, e *IndexEntry) []byte {
-	dst = appendLong(dst, int(e.Kind))
+	dst = avro.AppendLong(dst, int(e.Kind))
 	dst = appendRow(dst, e.Partition)
-	dst = appendLong(dst, e.Bucket)
-	dst = appendBytes(dst, e.Type)
-	dst = appendBytes(dst, e.Name)
-	dst = appendLong(dst, e.Size)
-	dst = appendLong(dst, e.Rows)
+	dst = avro.AppendLong(dst, e.Bucket)
+	dst = avro.AppendBytes(dst, e.Type)
+	dst = avro.AppendBytes(dst, e.Name)
+	dst = avro.AppendLong(dst, e.Size)
+	dst = avro.AppendLong(dst, e.Rows)
 	dst = appendMaybe(dst, e.Vectors, func(dst []byte, vectors []DeletionVector) []byte {
-		return appendArray(dst, vectors, appendVector)
+		return avro.AppendArray(dst, vectors, appendVector)
 	})
-	dst = appendMaybe(dst, e.ExternalPath, appendBytes)
+	dst = appendMaybe(dst, e.ExternalPath, avro.AppendBytes)
 	return appendMaybe(dst, e.Global, appendGlobalIndex)
 }
 
 func appendVector(dst []byte, v DeletionVector) []byte {
-	dst = appendBytes(append(dst, valueBranch), v.DataFile)
-	dst = appendLong(dst, v.Offset)
-	dst = appendLong(dst, v.Length)
-	return appendMaybe(dst, v.Cardinality, appendLong)
+	dst = avro.AppendBytes(append(dst, valueBranch), v.DataFile)
+	dst = avro.AppendLong(dst, v.Offset)
+	dst = avro.AppendLong(dst, v.Length)
+	return appendMaybe(dst, v.Cardinality, avro.AppendLong)
 }
 
 func appendGlobalIndex(dst []byte, g GlobalIndex) []byte {
-	dst = appendLong(dst, g.FirstRow)
-	dst = appendLong(dst, g.LastRow)
-	dst = appendLong(dst, g.FieldID)
+	dst = avro.AppendLong(dst, g.FirstRow)
+	dst = avro.AppendLong(dst, g.LastRow)
+	dst = avro.AppendLong(dst, g.FieldID)
 	dst = appendMaybe(dst, g.ExtraFieldIDs, func(dst []byte, ids []int32) []byte {
-		return appendArray(dst, ids, appendLong)
+		return avro.AppendArray(dst, ids, avro.AppendLong)
 	})
 	return appendBytesOrNull(appendBytesOrNull(dst, g.IndexMeta), g.SourceMeta)
 }

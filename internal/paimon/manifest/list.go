@@ -1,5 +1,7 @@
 package manifest
 
+import "github.com/tarnlake/tarn/internal/paimon/avro"
+
 // Meta is a row of a manifest list. Its bounds cover both the ADD and the DELETE entries of the
 // manifest; older writers left out those that are Maybes.
 type Meta struct {
@@ -21,16 +23,16 @@ func EncodeList(rows []Meta, codec string) ([]byte, error) {
 func DecodeList(data []byte) ([]Meta, error) { return decodeAll(listLayout, data, readMeta) }
 
 func appendMeta(dst []byte, m *Meta) []byte {
-	dst = appendBytes(dst, m.Name)
-	dst = appendLong(dst, m.Size)
-	dst = appendLong(dst, m.Added)
-	dst = appendLong(dst, m.Deleted)
+	dst = avro.AppendBytes(dst, m.Name)
+	dst = avro.AppendLong(dst, m.Size)
+	dst = avro.AppendLong(dst, m.Added)
+	dst = avro.AppendLong(dst, m.Deleted)
 	dst = appendStats(dst, &m.PartitionStats)
-	dst = appendLong(dst, m.SchemaID)
+	dst = avro.AppendLong(dst, m.SchemaID)
 	for _, bound := range [...]Maybe[int32]{m.MinBucket, m.MaxBucket, m.MinLevel, m.MaxLevel} {
-		dst = appendMaybe(dst, bound, appendLong)
+		dst = appendMaybe(dst, bound, avro.AppendLong)
 	}
-	return appendMaybe(appendMaybe(dst, m.MinRowID, appendLong), m.MaxRowID, appendLong)
+	return appendMaybe(appendMaybe(dst, m.MinRowID, avro.AppendLong), m.MaxRowID, avro.AppendLong)
 }
 
 func readMeta(r *reader, plan *step) (m Meta) {

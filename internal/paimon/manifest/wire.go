@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/paimon/avro"
@@ -72,31 +71,13 @@ const (
 	valueBranch = 2
 )
 
-func appendLong[T int | int32 | int64](dst []byte, v T) []byte {
-	return binary.AppendVarint(dst, int64(v))
-}
-
-func appendBytes[T string | []byte](dst []byte, v T) []byte {
-	return append(appendLong(dst, len(v)), v...)
-}
-
-func appendArray[T any](dst []byte, items []T, appendItem func([]byte, T) []byte) []byte {
-	if len(items) > 0 {
-		dst = appendLong(dst, len(items))
-	}
-	for _, item := range items {
-		dst = appendItem(dst, item)
-	}
-	return append(dst, 0)
-}
-
-// appendNames does without appendArray, whose indirect call would move dst to the heap.
+// appendNames does without avro.AppendArray, whose indirect call would move dst to the heap.
 func appendNames(dst []byte, names []string) []byte {
 	if len(names) > 0 {
-		dst = appendLong(dst, len(names))
+		dst = avro.AppendLong(dst, len(names))
 	}
 	for _, name := range names {
-		dst = appendBytes(dst, name)
+		dst = avro.AppendBytes(dst, name)
 	}
 	return append(dst, 0)
 }
@@ -109,5 +90,5 @@ func appendMaybe[T any](dst []byte, m Maybe[T], appendValue func([]byte, T) []by
 }
 
 func appendBytesOrNull(dst, b []byte) []byte {
-	return appendMaybe(dst, Maybe[[]byte]{b, b != nil}, appendBytes)
+	return appendMaybe(dst, Maybe[[]byte]{b, b != nil}, avro.AppendBytes)
 }

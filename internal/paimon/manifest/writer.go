@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/avro"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -34,27 +35,28 @@ func (w *Writer) Append(e *Entry) error {
 	if err := w.bounds.Add(e); err != nil {
 		return err
 	}
-	dst := appendLong(w.out.begin(), int(e.Kind))
+	dst := avro.AppendLong(w.out.begin(), int(e.Kind))
 	dst = appendRow(dst, e.Partition)
-	dst = appendLong(dst, e.Bucket)
-	dst = appendLong(dst, e.TotalBuckets)
-	return w.out.end(appendFile(dst, &e.File))
+	dst = avro.AppendLong(dst, e.Bucket)
+	dst = avro.AppendLong(dst, e.TotalBuckets)
+	return w.out.End(appendFile(dst, &e.File))
 }
 
 // Size estimates the size of the manifest if it were finished now.
 func (w *Writer) Size() int64 {
 	const usualRatio = 4
-	return int64(len(w.out.file) + len(w.out.block)/usualRatio)
+	stored, waiting := w.out.Sizes()
+	return int64(stored + waiting/usualRatio)
 }
 
 // Finish returns the manifest, and the row that lists it under the given name.
 func (w *Writer) Finish(name string) (data []byte, m Meta, err error) {
-	if err := w.out.flush(); err != nil {
+	if data, err = w.out.Finish(); err != nil {
 		return nil, Meta{}, err
 	}
 	m = w.bounds.Meta()
-	m.Name, m.Size = name, int64(len(w.out.file))
-	return w.out.file, m, nil
+	m.Name, m.Size = name, int64(len(data))
+	return data, m, nil
 }
 
 func appendFile(dst []byte, f *File) []byte {
@@ -62,25 +64,25 @@ func appendFile(dst []byte, f *File) []byte {
 	if f.ValueStats.Min == nil {
 		statsColumns = Some[[]string](nil)
 	}
-	dst = appendBytes(dst, f.Name)
-	dst = appendLong(dst, f.Size)
-	dst = appendLong(dst, f.Rows)
+	dst = avro.AppendBytes(dst, f.Name)
+	dst = avro.AppendLong(dst, f.Size)
+	dst = avro.AppendLong(dst, f.Rows)
 	dst = appendRow(dst, f.MinKey)
 	dst = appendRow(dst, f.MaxKey)
 	dst = appendStats(dst, &f.KeyStats)
 	dst = appendStats(dst, &f.ValueStats)
-	dst = appendLong(dst, f.MinSequence)
-	dst = appendLong(dst, f.MaxSequence)
-	dst = appendLong(dst, f.SchemaID)
-	dst = appendLong(dst, f.Level)
+	dst = avro.AppendLong(dst, f.MinSequence)
+	dst = avro.AppendLong(dst, f.MaxSequence)
+	dst = avro.AppendLong(dst, f.SchemaID)
+	dst = avro.AppendLong(dst, f.Level)
 	dst = appendNames(dst, f.ExtraFiles)
-	dst = appendMaybe(dst, f.CreationTime, appendLong)
-	dst = appendMaybe(dst, f.DeleteRows, appendLong)
+	dst = appendMaybe(dst, f.CreationTime, avro.AppendLong)
+	dst = appendMaybe(dst, f.DeleteRows, avro.AppendLong)
 	dst = appendBytesOrNull(dst, f.EmbeddedIndex)
-	dst = appendMaybe(dst, f.Source, appendLong)
+	dst = appendMaybe(dst, f.Source, avro.AppendLong)
 	dst = appendMaybe(dst, statsColumns, appendNames)
-	dst = appendMaybe(dst, f.ExternalPath, appendBytes)
-	dst = appendMaybe(dst, f.FirstRowID, appendLong)
+	dst = appendMaybe(dst, f.ExternalPath, avro.AppendBytes)
+	dst = appendMaybe(dst, f.FirstRowID, avro.AppendLong)
 	return appendMaybe(dst, f.WriteColumns, appendNames)
 }
 
@@ -91,7 +93,7 @@ func orEmpty(row []byte) []byte {
 	return row
 }
 
-func appendRow(dst, row []byte) []byte { return appendBytes(dst, orEmpty(row)) }
+func appendRow(dst, row []byte) []byte { return avro.AppendBytes(dst, orEmpty(row)) }
 
 // appendStats writes a null count for every column, known or not: Java indexes them unchecked.
 func appendStats(dst []byte, s *Stats) []byte {
@@ -99,13 +101,13 @@ func appendStats(dst []byte, s *Stats) []byte {
 	arity, _ := binrow.Arity(orEmpty(s.Min)) // a damaged row is carried over as it is
 	n := max(arity, len(s.Nulls))
 	if n > 0 {
-		dst = appendLong(dst, n)
+		dst = avro.AppendLong(dst, n)
 	}
 	for i := range n {
 		if nulls := s.nulls(i); nulls < 0 {
 			dst = append(dst, nullBranch)
 		} else {
-			dst = appendLong(append(dst, valueBranch), nulls)
+			dst = avro.AppendLong(append(dst, valueBranch), nulls)
 		}
 	}
 	return append(dst, 0)

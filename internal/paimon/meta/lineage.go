@@ -17,6 +17,8 @@ var (
 
 	// PositionField is a row's place in its file, from 0, counting deleted rows. Every table has it.
 	PositionField = types.Field{ID: math.MaxInt32 - 1003, Name: "_position", Type: bigInt.Required()}
+	// OriginField is PositionField plus, from bit 32 on, the file's place among those that are read together.
+	OriginField = types.Field{ID: math.MaxInt32 - 1004, Name: "_origin", Type: bigInt.Required()}
 
 	// LineageFields are those that a table with row tracking offers to its users.
 	LineageFields = []types.Field{RowIDField, CreatedField, UpdatedField}

@@ -55,6 +55,7 @@ type Options struct {
 	Dynamic              Dynamic
 	Changelog            Changelog
 	Retention            Retention
+	Iceberg              Iceberg
 
 	ManifestCodec         string
 	ManifestTargetSize    int64
@@ -152,6 +153,7 @@ func parse(stored map[string]string, keyed bool) (*Options, error) {
 		Dynamic:              parseDynamic(r),
 		Changelog:            parseChangelog(r, keyed),
 		Retention:            parseRetention(r),
+		Iceberg:              parseIceberg(r),
 
 		ManifestCodec:         get(r, parseWord, "zstd", "manifest.compression"),
 		ManifestTargetSize:    get(r, parseSize, 8*mib, "manifest.target-file-size"),

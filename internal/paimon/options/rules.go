@@ -64,6 +64,8 @@ var rules = []rule{
 		keys: `snapshot.num-retained.min:count snapshot.num-retained.max:count snapshot.time-retained:time`},
 	{about: "retrying a commit that lost a race", read: harmless, write: honoured,
 		keys: `commit.max-retries:int commit.timeout:time commit.min-retry-wait:time commit.max-retry-wait:time`},
+	{about: "Tarn's Iceberg view", read: harmless, write: honoured,
+		keys: `tarn.iceberg.mode=position-deletes|deletion-vectors|no-deletes|off tarn.iceberg.history:count`},
 
 	// Refused for reading, and so for writing.
 	{about: "other kinds of table", read: harmless.given("table", "materialized-table"), write: harmless.given("table"), keys: `type`},
