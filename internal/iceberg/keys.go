@@ -121,13 +121,14 @@ func (k *bucket) outrank(added, kept []*manifest.File) bool {
 func (k *bucket) settle(ctx context.Context, added, kept []*manifest.File, touched rows, outranked bool) (err error) {
 	files, live := slices.Clone(added), rows{}
 	if !outranked {
-		files = append(files, kept...)
 		for _, f := range kept {
 			deleted, err := k.after.Deletions[f.Name].Load(ctx, k.view, f.Rows)
 			if err != nil {
 				return err
 			}
-			live[f.Name] = roaring.AndNot(touched[f.Name], deleted)
+			if live[f.Name] = roaring.AndNot(touched[f.Name], deleted); !live[f.Name].IsEmpty() {
+				files = append(files, f)
+			}
 		}
 	}
 	visible := newOrigins(files)

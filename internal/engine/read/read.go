@@ -38,7 +38,7 @@ type Request struct {
 	KeepDeleted bool
 	// RowIDs, unless nil, are the only rows wanted of a table with data evolution.
 	RowIDs []RowRange
-	// Positions are the only rows wanted of the files that it names. It needs some Columns.
+	// Positions are the only rows wanted of the files that it names, and none is empty. It needs some Columns.
 	Positions map[string]*roaring.Bitmap
 	// Paths say where the files lie that are not in their bucket's directory, by name.
 	Paths map[string]string
