@@ -108,7 +108,7 @@ Data goes to stdout, everything else to stderr.`,
 	addGroup(root, "Read", a.scanCommand(), a.getCommand(), a.changesCommand(), a.explainCommand(), a.showCommand(), a.summaryCommand(), a.historyCommand())
 	addGroup(root, "Keep", a.compactCommand(), a.expireCommand(), a.cleanCommand(), a.verifyCommand(), a.consumerCommand(), a.tagCommand(), a.rollbackCommand())
 	addGroup(root, "Catalog", a.catalogCommands()...)
-	addGroup(root, "Other engines", a.exportCommand())
+	addGroup(root, "Other engines", a.icebergCommand(), a.serveCommand(), a.exportCommand())
 	root.AddCommand(a.versionCommand())
 	addBuiltins(root)
 	a.prepare(root)
@@ -160,8 +160,7 @@ func (a *app) catalog(ctx context.Context) (*tarn.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	warnings := slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn})
-	return tarn.Open(ctx, s, &tarn.Options{Memory: int64(a.memory), Logger: slog.New(warnings)})
+	return tarn.Open(ctx, s, &tarn.Options{Memory: int64(a.memory), Logger: slog.New(warnings{app: a})})
 }
 
 func (a *app) table(ctx context.Context, name string) (*tarn.Table, error) {

@@ -17,7 +17,7 @@ import (
 type definitionFlags struct {
 	schema, comment           string
 	key, partitionBy, options []string
-	lineage                   bool
+	lineage, iceberg          bool
 }
 
 func (d *definitionFlags) register(flags *pflag.FlagSet) {
@@ -26,12 +26,13 @@ func (d *definitionFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&d.partitionBy, "partition-by", nil, "the `COLUMNS` that split the table into directories")
 	flags.StringArrayVar(&d.options, "option", nil, "a Paimon table option, as `KEY=VALUE` (repeatable)")
 	flags.BoolVar(&d.lineage, "lineage", false, "give rows ids and versions, for column merges; not with --key")
+	flags.BoolVar(&d.iceberg, "iceberg", false, "keep an Iceberg view of the table, current after every commit")
 	flags.StringVar(&d.comment, "comment", "", "`TEXT` that describes the table")
 }
 
 // definition holds only what was given: without --schema it has no columns.
 func (d *definitionFlags) definition() (def tarn.Definition, err error) {
-	def = tarn.Definition{Key: trimmed(d.key), PartitionBy: trimmed(d.partitionBy), Lineage: d.lineage, Comment: d.comment, Options: map[string]string{}}
+	def = tarn.Definition{Key: trimmed(d.key), PartitionBy: trimmed(d.partitionBy), Lineage: d.lineage, Iceberg: d.iceberg, Comment: d.comment, Options: map[string]string{}}
 	for _, option := range d.options {
 		key, value, ok := strings.Cut(option, "=")
 		if !ok || key == "" {
@@ -42,6 +43,9 @@ func (d *definitionFlags) definition() (def tarn.Definition, err error) {
 			return def, usagef("--option %s is given as both %q and %q", key, earlier, value)
 		}
 		def.Options[key] = value
+	}
+	if d.iceberg && strings.EqualFold(def.Options[icebergModeOption], icebergOff) {
+		return def, usagef("--iceberg contradicts --option %s=%s", icebergModeOption, icebergOff)
 	}
 	if d.schema != "" {
 		if def.Columns, err = tarn.ParseColumns(d.schema); err != nil {
@@ -64,6 +68,9 @@ func agree(name string, table, given tarn.Definition) error {
 	}
 	if given.Lineage && !table.Lineage {
 		return differs("--lineage", "no lineage")
+	}
+	if given.Iceberg && !publishesCommits(table.Options[icebergModeOption]) {
+		return differs("--iceberg", "no Iceberg view that follows its commits; to switch one on: "+icebergSwitch(name))
 	}
 	if given.Comment != "" && given.Comment != table.Comment {
 		return differs("--comment", fmt.Sprintf("the comment %q", table.Comment))

@@ -72,6 +72,8 @@ type description struct {
 	PartitionBy []string            `json:"partition_by"`
 	Options     map[string]string   `json:"options"`
 	*contents                       // nil where Tarn cannot read the table
+
+	Iceberg *icebergView `json:"iceberg"` // of the table as it is now
 }
 
 type contents struct {
@@ -103,6 +105,7 @@ func (a *app) describe(ctx context.Context, table *tarn.Table, version *tarn.Sca
 			Key: append([]string{}, def.Key...), PartitionBy: append([]string{}, def.PartitionBy...), Options: map[string]string{},
 		}
 		maps.Copy(d.Options, def.Options)
+		d.Iceberg = a.describeIceberg(ctx, table)
 		if err = d.readVersion(ctx, table, *version); errors.Is(err, tarn.ErrUnsupported) {
 			refusal, err = err, nil
 		} else if err == nil && d.bucketWarning() != "" {
@@ -163,6 +166,7 @@ func (d description) String() string {
 		{"Snapshot", snapshot},
 		{"Data", data},
 		{"Space", stored},
+		{"Iceberg view", d.Iceberg.summary()},
 	}, func(pair [2]string) bool { return pair[1] == "" }))
 
 	var columns, options [][2]string
