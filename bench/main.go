@@ -5,7 +5,8 @@
 //
 // With the argument metadata it times plans and commits on large tables, and needs Java too. With
 // lineage it times a backfill and the change feed, and needs pylance. With upkeep it follows a
-// table through many small commits, and times gets.
+// table through many small commits, and times gets. With iceberg it times the Iceberg view, and
+// needs DuckDB.
 package main
 
 import (
@@ -42,6 +43,8 @@ func main() {
 		err = parseLineageFlags(args[1:]).run()
 	case len(args) > 0 && args[0] == upkeepArgument:
 		err = parseUpkeepFlags(args[1:]).run()
+	case len(args) > 0 && args[0] == icebergArgument:
+		err = parseIcebergFlags(args[1:]).run()
 	default:
 		err = run(parseFlags())
 	}
