@@ -118,12 +118,11 @@ func TestAViewThatLagsIsNeverServed(t *testing.T) {
 
 func TestLoadsSeeEveryCommitThatCameBefore(t *testing.T) {
 	f := newFixture(t, store.Disk(t.TempDir()), nil, "db.t")
-	const commits = 4
 	var (
 		committed atomic.Int64
 		clients   sync.WaitGroup
 	)
-	for id := range int64(commits) {
+	for id := range int64(4) {
 		f.commit("db.t")
 		committed.Store(id + 1)
 		for range 3 {

@@ -44,9 +44,6 @@ func (d *definitionFlags) definition() (def tarn.Definition, err error) {
 		}
 		def.Options[key] = value
 	}
-	if d.iceberg && strings.EqualFold(def.Options[icebergModeOption], icebergOff) {
-		return def, usagef("--iceberg contradicts --option %s=%s", icebergModeOption, icebergOff)
-	}
 	if d.schema != "" {
 		if def.Columns, err = tarn.ParseColumns(d.schema); err != nil {
 			return def, fmt.Errorf("--schema: %w", err)
@@ -69,7 +66,7 @@ func agree(name string, table, given tarn.Definition) error {
 	if given.Lineage && !table.Lineage {
 		return differs("--lineage", "no lineage")
 	}
-	if given.Iceberg && !publishesCommits(table.Options[icebergModeOption]) {
+	if given.Iceberg && !table.Iceberg {
 		return differs("--iceberg", "no Iceberg view that follows its commits; to switch one on: "+icebergSwitch(name))
 	}
 	if given.Comment != "" && given.Comment != table.Comment {

@@ -13,12 +13,7 @@ import (
 
 	"github.com/tarnlake/tarn"
 	"github.com/tarnlake/tarn/internal/cli/output"
-)
-
-const (
-	icebergModeOption  = "tarn.iceberg.mode"
-	icebergDefaultMode = "position-deletes"
-	icebergOff         = "off"
+	"github.com/tarnlake/tarn/internal/paimon/options"
 )
 
 func (a *app) icebergCommand() *cobra.Command {
@@ -27,7 +22,7 @@ func (a *app) icebergCommand() *cobra.Command {
 		Short: "Publish a table as an Iceberg table, or check its view",
 		Long: `Publish a table as an Iceberg table, or check its view.
 
-A table made with --iceberg, or given the option ` + icebergModeOption + `, is published
+A table made with --iceberg, or given the option ` + options.IcebergMode + `, is published
 by each of Tarn's commits. Any other is published on demand.`,
 		Example: `  tarn iceberg publish orders
   tarn iceberg status orders`,
@@ -120,7 +115,7 @@ func (v icebergView) state() string {
 		shows = "with no snapshot"
 	}
 	switch {
-	case v.Mode == icebergOff:
+	case v.Mode == options.NoView:
 		return "switched off"
 	case v.Location == "":
 		return "not published"
@@ -145,13 +140,11 @@ func (a *app) describeIceberg(ctx context.Context, table *tarn.Table) *icebergVi
 	if err != nil && ctx.Err() == nil && !errors.Is(err, tarn.ErrUnsupported) {
 		a.warnf("cannot read the Iceberg view: %v", err)
 	}
-	if err != nil || view.Location == "" && !publishesCommits(view.Mode) {
+	if err != nil || view.Location == "" && (view.Mode == "" || view.Mode == options.NoView) {
 		return nil
 	}
 	return new(icebergViewOf(view))
 }
-
-func publishesCommits(mode string) bool { return mode != "" && !strings.EqualFold(mode, icebergOff) }
 
 // summary is the view's line in the description of its table.
 func (v *icebergView) summary() string {
@@ -177,13 +170,13 @@ func (r icebergResult) String() string {
 
 	publish, switchOn := "tarn iceberg publish "+shellWord(r.Table), icebergSwitch(r.Table)
 	switch {
-	case r.Mode == icebergOff:
+	case r.Mode == options.NoView:
 		step("To switch it on:", switchOn)
 		return strings.TrimSuffix(b.String(), "\n")
 	case r.Location == "":
 		step("To make the view:", publish)
 	case r.FilesGone:
-		step("Files that the view needs were removed, so queries fail. To mend it:", publish)
+		step("Files that the view needs were removed or moved, so queries fail. To mend it:", publish)
 	case r.Lag > 0 || r.Stale:
 		step("Readers do not see the latest changes. To bring the view up to date:", publish)
 	}
@@ -200,7 +193,7 @@ func (r icebergResult) String() string {
 
 // icebergSwitch returns the command that gives a table a view.
 func icebergSwitch(table string) string {
-	return "tarn alter " + shellWord(table) + " set " + icebergModeOption + "=" + icebergDefaultMode
+	return "tarn alter " + shellWord(table) + " set " + options.IcebergMode + "=" + options.PositionDeletes
 }
 
 var plainWord = regexp.MustCompile(`^[\w.-]+$`)
