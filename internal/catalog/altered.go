@@ -1,11 +1,13 @@
 package catalog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/iceberg/ledger"
 	"github.com/tarnlake/tarn/internal/iceberg/spec"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/options"
@@ -41,11 +43,11 @@ func CheckAltered(last, next *meta.Schema) error {
 	return checkIceberg(next)
 }
 
-// checkIceberg refuses columns that the table's Iceberg view could not carry.
+// checkIceberg refuses a table that its Iceberg view could not show.
 func checkIceberg(s *meta.Schema) error {
 	if !options.HasIceberg(s.Options) {
 		return nil
 	}
 	_, _, err := spec.SchemaOf(s.ID, s.Fields, spec.FormatVersion(strings.ToLower(s.Options[options.IcebergMode])))
-	return err
+	return cmp.Or(err, ledger.CheckRoom(s.Options["data-file.path-directory"]))
 }

@@ -43,6 +43,9 @@ func (p Publisher) Publish(ctx context.Context) (r Result, err error) {
 		if permit.Options.Iceberg.Mode == options.NoView {
 			return Result{Status: Status{Mode: options.NoView}}, ledger.Remove(ctx, permit)
 		}
+		if err := ledger.CheckRoom(permit.Options.DataDirectory); err != nil {
+			return r, err
+		}
 		t, err := findTarget(ctx, permit.View)
 		if err != nil {
 			return r, err
@@ -82,11 +85,13 @@ func (p Publisher) attempt(ctx context.Context, permit *gate.Permit, t *target) 
 	d := &draft{Publisher: p, permit: permit, target: t, next: t.last.Next()}
 	garbage, err := d.build(ctx)
 	if err == nil {
-		err = ledger.Commit(ctx, permit, t.last, d.next, garbage)
+		err = ledger.Commit(ctx, permit, t.last, d.next)
 	}
+	// What cannot be removed is left to cleaning.
 	if err != nil {
-		_ = permit.Discard(ctx, permit.Owned()...) // what stays behind is left to cleaning
+		_ = permit.Discard(ctx, permit.Owned()...)
 		return nil, nil, err
 	}
+	_ = garbage.Remove(ctx, permit)
 	return d.next, garbage.Shared, nil
 }

@@ -222,7 +222,7 @@ func (b *builder) finish(ctx context.Context) error {
 	s.List, s.Summary = b.next.URLOf(path), origin.Summary()
 	maps.Copy(s.Summary, b.totals(all))
 	if s.FirstRowID != nil {
-		s.AddedRows, b.next.NextRowID = new(b.nextRowID-*s.FirstRowID), &b.nextRowID
+		s.AddedRows, b.next.NextRowID = new(b.nextRowID-*s.FirstRowID), new(b.nextRowID)
 	}
 	return nil
 }

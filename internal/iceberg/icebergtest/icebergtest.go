@@ -70,16 +70,17 @@ type Entry struct {
 	Status   int   `json:"status"`
 	Sequence int64 `json:"sequence_number"`
 	File     struct {
-		Content    int            `json:"content"`
-		Path       string         `json:"file_path"`
-		Format     string         `json:"file_format"`
-		Partition  map[string]any `json:"partition"`
-		Rows       int            `json:"record_count"`
-		Size       int            `json:"file_size_in_bytes"`
-		Referenced *string        `json:"referenced_data_file"`
-		Offset     *int           `json:"content_offset"`
-		Length     *int           `json:"content_size_in_bytes"`
-		FirstRowID *int64         `json:"first_row_id"`
+		Content    int                      `json:"content"`
+		Path       string                   `json:"file_path"`
+		Format     string                   `json:"file_format"`
+		Partition  map[string]any           `json:"partition"`
+		Rows       int                      `json:"record_count"`
+		Size       int                      `json:"file_size_in_bytes"`
+		Referenced *string                  `json:"referenced_data_file"`
+		Offset     *int                     `json:"content_offset"`
+		Length     *int                     `json:"content_size_in_bytes"`
+		Lower      []struct{ Value []byte } `json:"lower_bounds"`
+		FirstRowID *int64                   `json:"first_row_id"`
 	} `json:"data_file"`
 }
 

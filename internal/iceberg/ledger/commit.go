@@ -45,12 +45,9 @@ func (v *Version) Forget(keep int, floor int64) {
 	v.Properties[oldestKey] = strconv.FormatInt(max(oldest, v.number(oldestKey)), 10)
 }
 
-// Commit stores next, which was made from last, and then removes the garbage. The permit's files are
-// kept unless the version is sure not to need them.
-//
-// If another version came first the error is errs.Conflict. Garbage that cannot be removed is left
-// to cleaning.
-func Commit(ctx context.Context, p *gate.Permit, last, next *Version, garbage Garbage) (err error) {
+// Commit stores next, which was made from last. If another version came first the error is
+// errs.Conflict. The permit's files are kept unless the version is sure not to need them.
+func Commit(ctx context.Context, p *gate.Permit, last, next *Version) (err error) {
 	next.LastUpdated = max(time.Now().UnixMilli(), last.LastUpdated+1)
 	if n := len(next.Log); n > 0 {
 		next.LastUpdated = max(next.LastUpdated, next.Log[n-1].TimeMillis)
@@ -80,7 +77,7 @@ func Commit(ctx context.Context, p *gate.Permit, last, next *Version, garbage Ga
 			return errs.New(errs.Conflict, "another process published later")
 		}
 	}
-	return garbage.remove(ctx, p)
+	return nil
 }
 
 // Announce raises the hint to the version, unless it is there or beyond, and reports whether it did.
@@ -134,7 +131,9 @@ func Retire(ctx context.Context, p *gate.Permit, loss Loss, dryRun bool, measure
 			err = measure(garbage)
 		}
 		if err == nil && !dryRun {
-			err = Commit(ctx, p, last, next, garbage)
+			if err = Commit(ctx, p, last, next); err == nil {
+				return next, garbage.Remove(ctx, p)
+			}
 		}
 		if !errors.Is(err, errs.Conflict) {
 			return next, err
@@ -147,6 +146,9 @@ func Retire(ctx context.Context, p *gate.Permit, loss Loss, dryRun bool, measure
 
 // Remove deletes the view. Readers lose the hint first, and the versions before the files they name.
 func Remove(ctx context.Context, p *gate.Permit) error {
+	if CheckRoom(p.Options.DataDirectory) != nil {
+		return nil //nolint:nilerr // what lies there is the table's
+	}
 	var versions, others []string
 	err := Walk(ctx, p.View, func(dir string) error {
 		for info, err := range p.List(ctx, dir) {

@@ -109,12 +109,8 @@ type Garbage struct {
 	Shared []string
 }
 
-func (g Garbage) remove(ctx context.Context, p *gate.Permit) error {
-	if err := deleteAll(ctx, p, g.Own); err != nil {
-		return fmt.Errorf("remove unused files: %w", err)
-	}
-	return nil
-}
+// Remove deletes the view's own files, once the next version is committed.
+func (g Garbage) Remove(ctx context.Context, p *gate.Permit) error { return deleteAll(ctx, p, g.Own) }
 
 // Unused finds the garbage of a commit. It reads only the snapshots that leave and their neighbours,
 // and passes over a chain that is broken, whose files cleaning finds. Snapshots that are new in next

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +40,14 @@ const (
 	// oldestKey is the first version whose file is kept.
 	oldestKey = "tarn.earliest-version"
 )
+
+// CheckRoom refuses a table that keeps its data files in the view's directory.
+func CheckRoom(dataDirectory string) error {
+	if first, _, _ := strings.Cut(path.Clean(dataDirectory), "/"); strings.EqualFold(first, Dir) {
+		return errs.New(errs.Unsupported, "an Iceberg view is not supported with data-file.path-directory=%s, as it needs that directory", dataDirectory)
+	}
+	return nil
+}
 
 // Version is one metadata file of the view.
 type Version struct {
