@@ -26,8 +26,13 @@ func read(ctx context.Context, r store.Reader, name string, doc document) error 
 	if err != nil {
 		return err
 	}
-	if err = json.Unmarshal(data, doc); err == nil {
-		err = doc.check()
+	switch doc := doc.(type) {
+	case *Schema:
+		err = schemas.decode(data, doc, doc.check)
+	case *Snapshot:
+		err = snapshots.decode(data, doc, doc.check)
+	default:
+		err = unmarshal(data, doc, doc.check)
 	}
 	switch {
 	case err == nil:
@@ -37,6 +42,18 @@ func read(ctx context.Context, r store.Reader, name string, doc document) error 
 	default:
 		return errs.New(errs.Corrupt, "read %s: %w", name, err)
 	}
+}
+
+func unmarshal(data []byte, doc any, check func() error) (err error) {
+	if own, ok := doc.(json.Unmarshaler); ok {
+		err = own.UnmarshalJSON(data) // json.Unmarshal would first scan the file twice
+	} else {
+		err = json.Unmarshal(data, doc)
+	}
+	if err != nil {
+		return err
+	}
+	return check()
 }
 
 func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
@@ -75,55 +92,73 @@ func encode(v any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := printer{tokens: json.NewDecoder(bytes.NewReader(compact))}
-	p.tokens.UseNumber()
-	p.value("\n")
-	return p.out, p.err
-}
-
-type printer struct {
-	tokens *json.Decoder
-	out    []byte
-	err    error
-}
-
-// value prints the next value. Only objects break lines and indent.
-func (p *printer) value(newline string) {
-	var token json.Token
-	if token, p.err = p.tokens.Token(); p.err != nil {
-		return
-	}
-	switch token := token.(type) {
-	case json.Delim:
-		p.out = append(p.out, byte(token))
-		if token == '{' || token == '[' {
-			p.members(token == '{', newline)
+	out, depth := make([]byte, 0, 2*len(compact)), 0
+	var open []byte // the brackets around this place
+	separate := func() {
+		if open[len(open)-1] == '[' { // only objects break lines and indent
+			out = append(out, ' ')
+			return
 		}
-	case string:
-		p.out = appendQuoted(p.out, token)
-	case nil:
-		p.out = append(p.out, "null"...)
-	default:
-		p.out = fmt.Append(p.out, token)
-	}
-}
-
-func (p *printer) members(object bool, newline string) {
-	beforeEnd := " "
-	for comma := ""; p.err == nil && p.tokens.More(); comma = "," {
-		if object {
-			beforeEnd = newline
-			p.out = append(p.out, comma+newline+"  "...)
-			p.value("")
-			p.out = append(p.out, " : "...)
-			p.value(newline + "  ")
-		} else {
-			p.out = append(p.out, comma+" "...)
-			p.value(newline)
+		out = append(out, '\n')
+		for range depth {
+			out = append(out, "  "...)
 		}
 	}
-	p.out = append(p.out, beforeEnd...)
-	p.value("")
+	for i := 0; i < len(compact); i++ {
+		switch c := compact[i]; c {
+		case '{', '[':
+			if next := compact[i+1]; next == '}' || next == ']' {
+				out = append(out, c, ' ', next)
+				i++
+				continue
+			}
+			if out, open = append(out, c), append(open, c); c == '{' {
+				depth++
+			}
+			separate()
+		case '}', ']':
+			if c == '}' {
+				depth--
+			}
+			separate()
+			out, open = append(out, c), open[:len(open)-1]
+		case ',':
+			out = append(out, c)
+			separate()
+		case ':':
+			out = append(out, " : "...)
+		case '"':
+			literal := firstString(compact[i:])
+			if out, err = appendRequoted(out, literal); err != nil {
+				return nil, err
+			}
+			i += len(literal) - 1
+		default:
+			out = append(out, c)
+		}
+	}
+	return out, nil
+}
+
+// firstString returns the string, with its quotes, that starts some valid JSON.
+func firstString(data []byte) []byte {
+	end := 1
+	for ; data[end] != '"'; end++ {
+		if data[end] == '\\' {
+			end++
+		}
+	}
+	return data[:end+1]
+}
+
+// appendRequoted appends a JSON string with Jackson's escapes in place of Go's.
+func appendRequoted(out, literal []byte) ([]byte, error) {
+	if bytes.IndexByte(literal, '\\') < 0 {
+		return append(out, literal...), nil
+	}
+	var s string
+	err := json.Unmarshal(literal, &s)
+	return appendQuoted(out, s), err
 }
 
 func appendQuoted(out []byte, s string) []byte {
