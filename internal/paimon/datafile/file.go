@@ -149,8 +149,8 @@ func (f *File) decodeFooter(ctx context.Context, tail []byte, length int64) erro
 	}
 }
 
-func (f *File) decodeMeta(data []byte) error {
-	if _, err := footer.Decode(data, &f.meta); err != nil {
+func (f *File) decodeMeta(data []byte) (err error) {
+	if f.meta, err = footer.DecodeFile(data); err != nil {
 		return err
 	}
 	// A tool that rewrites the file may keep our checksum, but names itself as the writer.

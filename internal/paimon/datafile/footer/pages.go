@@ -94,17 +94,26 @@ func (s *skimmer) integers(t thrift.Type, n int64) (v [8]int32) {
 
 // structure has field read or skip each field, of which those numbered 1 to required must be there.
 func (s *skimmer) structure(t thrift.Type, required int64, field func(id int64, t thrift.Type)) {
+	s.structureWith(t, firstFields(required), field)
+}
+
+func firstFields(n int64) uint64 { return 2<<n - 2 }
+
+// structureWith is structure with a bit set at the number of each field that must be there.
+func (s *skimmer) structureWith(t thrift.Type, missing uint64, field func(id int64, t thrift.Type)) {
+	if t != thrift.STRUCT {
+		s.fail(errMalformed)
+	}
 	var id int64
-	missing := uint64(1)<<required - 1
 	for head := s.byte(); head != 0; head = s.byte() {
 		if id += int64(head >> 4); head>>4 == 0 {
 			id = s.integer(thrift.I16, thrift.I16)
 		}
-		if id <= 0 || t != thrift.STRUCT {
+		if id <= 0 {
 			s.fail(errMalformed)
 			return
 		}
-		missing &^= 1 << (id - 1)
+		missing &^= 1 << id
 		field(id, thrift.Type(head&15))
 	}
 	if missing != 0 {
