@@ -60,11 +60,16 @@ var (
 // Both have a channel, so they are made before any testing/synctest bubble can own it. The encoder
 // makes its own on first use. An error is kept, and comes back to whoever needs them.
 func init() {
-	_, _ = compressZstd(nil, nil)
+	if encoder, err := zstdEncoder(); err == nil {
+		encoder.EncodeAll(nil, nil)
+	}
 	_, _ = zstdDecoder()
 }
 
 func compressZstd(buffer, src []byte) ([]byte, error) {
+	if len(src) <= storedLimit {
+		return appendStored(buffer[:0], src), nil
+	}
 	encoder, err := zstdEncoder()
 	if err != nil {
 		return nil, err
@@ -73,6 +78,9 @@ func compressZstd(buffer, src []byte) ([]byte, error) {
 }
 
 func decompressZstd(buffer, src []byte) ([]byte, error) {
+	if content, ok := storedContent(src); ok {
+		return copyBlock(buffer, content)
+	}
 	decoder, err := zstdDecoder()
 	if err != nil {
 		return nil, err
