@@ -15,6 +15,10 @@ func inOrder[In, Out any](ctx context.Context, items []In, work func(context.Con
 		err error
 	}
 	return func(yield func(Out, error) bool) {
+		if len(items) == 1 { // a new goroutine would spend longer on growing its stack
+			yield(work(ctx, items[0]))
+			return
+		}
 		var running sync.WaitGroup
 		defer running.Wait()
 		ctx, cancel := context.WithCancel(ctx)
