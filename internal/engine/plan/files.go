@@ -15,6 +15,7 @@ import (
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/stackroom"
 )
 
 // Manifests returns the rows of a snapshot's two manifest lists; a nil snapshot has none. The
@@ -25,10 +26,12 @@ func Manifests(ctx context.Context, v *gate.View, s *meta.Snapshot) (base, delta
 	}
 	var both errgroup.Group
 	both.Go(func() (err error) {
+		stackroom.Reserve()
 		base, err = readList(ctx, v, s.BaseManifestList, s.BaseManifestListSize)
 		return err
 	})
 	both.Go(func() (err error) {
+		stackroom.Reserve()
 		delta, err = readList(ctx, v, s.DeltaManifestList, s.DeltaManifestListSize)
 		return err
 	})

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"runtime"
 	"sync"
+
+	"github.com/tarnlake/tarn/internal/stackroom"
 )
 
 // inOrder yields work's result for each item in turn, and ends after an error. It works ahead on a
@@ -31,6 +33,7 @@ func inOrder[In, Out any](ctx context.Context, items []In, work func(context.Con
 				item, done := rest[0], make(chan result, 1)
 				pending = append(pending, done)
 				running.Go(func() {
+					stackroom.Reserve()
 					out, err := work(ctx, item)
 					done <- result{out, err}
 				})

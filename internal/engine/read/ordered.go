@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/stackroom"
 )
 
 // task produces one stretch of a read's output.
@@ -28,7 +29,10 @@ func inOrder(ctx context.Context, tasks iter.Seq2[task, error], b budget) iter.S
 			<-ctx.Done()
 			p.update(func() { p.stopped = context.Cause(ctx) })
 		})
-		running.Go(func() { p.launch(ctx, tasks, &running) })
+		running.Go(func() {
+			stackroom.Reserve()
+			p.launch(ctx, tasks, &running)
+		})
 		for {
 			batch, more, err := p.take()
 			if err != nil {
@@ -96,6 +100,7 @@ func (p *pipeline) launch(ctx context.Context, tasks iter.Seq2[task, error], run
 			return
 		}
 		running.Go(func() {
+			stackroom.Reserve()
 			err := run(ctx, func(b column.Batch) error { return p.put(l, b) })
 			p.update(func() { l.ended, l.err, p.working = true, err, p.working-1 })
 		})
