@@ -21,6 +21,7 @@ func samples() map[string][]byte {
 	digits := hex.AppendEncode(nil, noise)
 	return map[string][]byte{
 		"one byte":       {7},
+		"longest raw":    digits[:maxRawBytes],
 		"noise":          noise,
 		"zeros":          make([]byte, 70_000),
 		"digits":         digits,

@@ -35,6 +35,9 @@ func For(name string, zstdLevel int) (Compressor, error) {
 	case "", "zstd":
 		pool := &zstdEncoders[zstd.EncoderLevelFromZstd(zstdLevel)]
 		c := Compressor{ID: format.Zstd, Compress: func(buffer, src []byte) ([]byte, error) {
+			if len(src) <= maxRawBytes {
+				return rawFrame(buffer, src), nil
+			}
 			return compressZstd(pool, zstdLevel, buffer, src)
 		}}
 		if zstdLevel <= 1 {

@@ -27,6 +27,7 @@ const (
 const (
 	blockBytes    = 64 << 10
 	minCodedBytes = 1 << 10
+	maxRawBytes   = 64 // a page so short has too little to gain to be worth an encoder
 )
 
 var huffmanTables = sync.Pool{New: func() any { return &huff0.Scratch{Reuse: huff0.ReusePolicyNone} }}
@@ -59,6 +60,13 @@ func compressHuffman(buffer, src []byte) ([]byte, error) {
 		out = append(append(out, coded...), noSequences)
 	}
 	return out, nil
+}
+
+// rawFrame writes a zstd frame that holds up to 255 bytes as they are.
+func rawFrame(buffer, src []byte) []byte {
+	const shortDescriptor = 1 << 5 // as frameDescriptor, but the size is one byte
+	out := append(binary.LittleEndian.AppendUint32(buffer[:0], zstdMagic), shortDescriptor, byte(len(src)))
+	return append(appendUint(out, uint64(lastBlock|rawBlock|len(src)<<3), 3), src...)
 }
 
 // codeBlock returns nil for a block that Huffman coding does not suit.
