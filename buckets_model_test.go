@@ -1,6 +1,7 @@
 package tarn_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -101,7 +102,7 @@ func (m *bucketModel) step() {
 		must(m.Rollback(m.ctx, toSnapshot(id)))
 		m.rows = maps.Clone(m.history[id])
 	case choice == 17:
-		must(m.Compact(m.ctx, &tarn.CompactOptions{Full: i == 0}))
+		m.compact(&tarn.CompactOptions{Full: i == 0})
 	case choice == 18:
 		from := m.IntN(60)
 		must(m.Delete(m.ctx, tarn.Where("id BETWEEN ? AND ?", from, from+5)))
@@ -110,6 +111,15 @@ func (m *bucketModel) step() {
 		must(m.Expire(m.ctx, keepOne))
 		clear(m.history)
 	}
+}
+
+// compact may lose to the background of each writer, which has at most two compactions under way or due.
+func (m *bucketModel) compact(opts *tarn.CompactOptions) {
+	_, err := m.Compact(m.ctx, opts)
+	for lost := 0; errors.Is(err, tarn.ErrConflict) && lost < 2*len(m.writers); lost++ {
+		_, err = m.Compact(m.ctx, opts)
+	}
+	check(err)
 }
 
 func (m *bucketModel) commitParts() {
