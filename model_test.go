@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +25,8 @@ import (
 var seeds = flag.Uint64("seeds", 16, "how many random tables TestAgainstAModel tries")
 
 func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // the heap is mostly so small that the collector would run all the time
+	debug.SetMemoryLimit(1 << 30)
 	if flag.Parse(); testing.Short() {
 		*seeds = 4
 	}

@@ -16,7 +16,13 @@ import (
 	"github.com/tarnlake/tarn/internal/shareddata"
 )
 
+// roomyHeap lets most of the hundreds of commands run here end before their first collection.
+const roomyHeap = "400"
+
 func TestMain(m *testing.M) {
+	if err := os.Setenv("GOGC", roomyHeap); err != nil {
+		panic(err)
+	}
 	testscript.Main(m, map[string]func(){"tarn": func() { os.Exit(Main()) }})
 }
 
@@ -30,7 +36,7 @@ func runScripts(t *testing.T, dir string, env ...string) {
 	testscript.Run(t, testscript.Params{
 		Dir: dir,
 		Setup: func(e *testscript.Env) error {
-			e.Vars = append(e.Vars, env...)
+			e.Vars = append(append(e.Vars, "GOGC="+roomyHeap), env...)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exit": exitCommand, "rows": rowsCommand, "tree": treeCommand},
