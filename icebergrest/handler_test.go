@@ -1,6 +1,7 @@
 package icebergrest
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -71,6 +72,12 @@ func TestAPlusSignMayBeASpace(t *testing.T) {
 	}
 	f.wantFailure("GET /v1/namespaces/my%2Bdb", 404, "NoSuchNamespaceException")
 	f.wantFailure("GET /v1/namespaces/a+b/tables/t", 400, "BadRequestException")
+}
+
+func TestUnderAPrefix(t *testing.T) {
+	f := newFixture(t, store.Memory(), nil, "a.b.c+d")
+	f.handler = http.StripPrefix("/iceberg", f.handler)
+	f.want("HEAD /iceberg/v1/namespaces/a%1Fb/tables/c%2Bd", 204, "")
 }
 
 func TestPaging(t *testing.T) {

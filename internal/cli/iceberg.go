@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -88,10 +89,24 @@ func icebergViewOf(v tarn.IcebergView) icebergView {
 		Snapshot: snapshotID(v.Snapshot), Lag: v.Lag, Stale: v.Stale, FilesGone: v.FilesGone,
 	}
 	if v.Location != "" {
-		view.SQL = nullable("SELECT * FROM iceberg_scan(" + sqlString(v.Location) + ");")
+		view.SQL = nullable("SELECT * FROM iceberg_scan(" + sqlString(pairQuotes(v.Location)) + ");")
 	}
 	return view
 }
+
+// pairQuotes spells a local path with an even number of double quotes, by going into one directory
+// twice. DuckDB first parses the argument of iceberg_scan as a table's name, and fails on an open quote.
+func pairQuotes(location string) string {
+	odd := func(s string) bool { return strings.Count(s, `"`)%2 == 1 }
+	if !odd(location) || isRemote(location) {
+		return location
+	}
+	parts := strings.Split(location, "/")
+	i := slices.IndexFunc(parts, odd)
+	return strings.Join(slices.Insert(parts, i, parts[i], ".."), "/")
+}
+
+func isRemote(location string) bool { return strings.HasPrefix(location, "s3") }
 
 // sqlString returns an expression for s that a terminal shows as it is.
 func sqlString(s string) string {
@@ -183,7 +198,7 @@ func (r icebergResult) String() string {
 	if r.Mode == "" {
 		step("Commits do not update this view. To have each of Tarn's do so:", switchOn)
 	}
-	if strings.HasPrefix(string(r.Location), "s3") {
+	if isRemote(string(r.Location)) {
 		step("In DuckDB, with a secret for the bucket:", string(r.SQL))
 	} else if r.SQL != "" {
 		step("In DuckDB:", string(r.SQL))

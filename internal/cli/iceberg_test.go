@@ -12,3 +12,16 @@ func TestSQLStringsSurviveATerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestDoubleQuotesComeInPairs(t *testing.T) {
+	for location, want := range map[string]string{
+		`file:///"a"/t`:     `file:///"a"/t`,
+		`file:///"a"/b"c/t`: `file:///"a"/b"c/../b"c/t`,
+		`/50%"/t`:           `/50%"/../50%"/t`,
+		`s3://bucket/b"c/t`: `s3://bucket/b"c/t`,
+	} {
+		if got := pairQuotes(location); got != want {
+			t.Errorf("%s: got %s, want %s", location, got, want)
+		}
+	}
+}
