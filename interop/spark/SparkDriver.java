@@ -8,7 +8,10 @@ import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
-/** Runs one SQL statement a line, given as a JSON string, and answers each with a line of JSON. */
+/**
+ * Starts a session from the properties file that it is given. Then it runs one SQL statement a line,
+ * given as a JSON string, and answers each with a line of JSON.
+ */
 public final class SparkDriver extends SparkListener {
     private final SparkSession spark = SparkSession.builder().getOrCreate();
     private final Set<String> executors = Collections.synchronizedSet(new TreeSet<>());
@@ -20,6 +23,9 @@ public final class SparkDriver extends SparkListener {
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         PrintStream out = System.out;
         System.setOut(System.err);
+        try (Reader settings = new FileReader(args[0], StandardCharsets.UTF_8)) {
+            System.getProperties().load(settings);
+        }
         SparkDriver driver = new SparkDriver();
         driver.spark.sparkContext().addSparkListener(driver);
         for (String line = in.readLine(); line != null; line = in.readLine()) {
