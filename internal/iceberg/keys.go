@@ -80,7 +80,7 @@ func (k *bucket) findRivals(ctx context.Context, changed, kept []*manifest.File)
 	})
 	find := func(f *manifest.File, within binrow.Range) (*roaring.Bitmap, error) {
 		return keys.Find(ctx, within, f.Rows, func(filter *expr.Predicate) batches {
-			return k.stored(ctx, plan.Stack{f}, read.Request{Columns: append(slices.Clone(key), meta.PositionField), Filter: filter})
+			return k.stored(ctx, plan.Stack{f}, read.Request{Columns: append(slices.Clone(key), meta.PositionField), Filter: filter, PruneOnly: true})
 		})
 	}
 	touched = rows{}

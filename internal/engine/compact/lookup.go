@@ -138,7 +138,7 @@ func (k *lookup) find(ctx context.Context, levels [][]keyedFile) error {
 	key := k.view.Schema.KeyFields()
 	for _, f := range slices.Concat(levels...) {
 		found, err := k.freshKeys.Find(ctx, f.keys, f.File.Rows, func(filter *expr.Predicate) batches {
-			return k.read(ctx, []*manifest.Entry{f.Entry}, read.Request{Columns: append(slices.Clone(key), meta.PositionField), Filter: filter})
+			return k.read(ctx, []*manifest.Entry{f.Entry}, read.Request{Columns: append(slices.Clone(key), meta.PositionField), Filter: filter, PruneOnly: true})
 		})
 		if err != nil {
 			return err

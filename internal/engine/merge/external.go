@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"sort"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -149,17 +148,6 @@ type Keys struct{ keys keys }
 // KeysOf encodes the given columns of a batch that is not empty. They hold no nulls.
 func KeysOf(fields []types.Field, key []int, b column.Batch) *Keys {
 	return &Keys{encodeKeys(Layout{Fields: fields, Key: key}, b)}
-}
-
-// Seek returns the first row in [from, to) whose key is not below another's, or to. The keys ascend.
-// It gallops, so that a near row is found at once.
-func (k *Keys) Seek(from, to int, other *Keys, otherRow int) int {
-	below := func(row int) bool { return k.keys.compare(row, &other.keys, otherRow) < 0 }
-	stride := 1
-	for ; from+stride <= to && below(from+stride-1); stride *= 2 {
-		from += stride
-	}
-	return from + sort.Search(min(stride-1, to-from), func(i int) bool { return !below(from + i) })
 }
 
 // Compare orders a row's key against another's, as a Sorter does.

@@ -10,7 +10,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tarnlake/tarn/internal/column"
-	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -35,14 +34,9 @@ type Keys struct {
 	source Source
 
 	tried  bool
-	held   []sorted // all of them, if they fit the memory
-	count  int64    // of held
+	held   []column.Batch // all of them, if they fit the memory
+	count  int64          // of held
 	listed *expr.Predicate
-}
-
-type sorted struct {
-	column.Batch
-	keys *merge.Keys
 }
 
 // New returns the keys of a source, all of which lie in the ranges. It reads nothing yet.
@@ -51,36 +45,31 @@ func New(fields []types.Field, ranges []binrow.Range, memory int64, source Sourc
 }
 
 // All yields the keys.
-func (k *Keys) All() iter.Seq2[column.Batch, error] {
+func (k *Keys) All() iter.Seq2[column.Batch, error] { return k.within(binrow.Range{}) }
+
+// within yields at least the keys in a range.
+func (k *Keys) within(r binrow.Range) iter.Seq2[column.Batch, error] {
 	if k.held == nil {
-		return k.source(nil)
+		return k.source(k.spanning(r))
 	}
 	return func(yield func(column.Batch, error) bool) {
-		for _, s := range k.held {
-			if !yield(s.Batch, nil) {
+		for _, b := range k.held {
+			if !yield(b, nil) {
 				return
 			}
 		}
 	}
 }
 
-func (k *Keys) encode(b column.Batch) sorted {
-	positions := make([]int, len(k.fields))
-	for i := range positions {
-		positions[i] = i
-	}
-	return sorted{b, merge.KeysOf(k.fields, positions, b)}
-}
-
 func (k *Keys) hold() error {
 	k.tried = true
-	var held []sorted
+	var held []column.Batch
 	var bytes, count int64
 	for b, err := range k.source(nil) {
-		if bytes += 2*b.Bytes() + 16*int64(b.Rows); err != nil || bytes > k.memory {
+		if bytes += b.Bytes(); err != nil || bytes > k.memory {
 			return err
 		}
-		held, count = append(held, k.encode(b)), count+int64(b.Rows)
+		held, count = append(held, b), count+int64(b.Rows)
 	}
 	k.held, k.count = held, count
 	return nil
@@ -103,7 +92,7 @@ func (k *Keys) Find(ctx context.Context, within binrow.Range, rows int64, file S
 	if !possible {
 		return found, nil
 	}
-	next, stop := iter.Pull2(k.stream(within))
+	next, stop := iter.Pull2(k.within(within))
 	defer stop()
 	wanted, err, more := next()
 	var hits []uint32
@@ -112,14 +101,22 @@ func (k *Keys) Find(ctx context.Context, within binrow.Range, rows int64, file S
 		if readErr != nil {
 			return nil, readErr
 		}
-		keys, positions := k.encode(b).keys, column.Values[int64](b.Columns[len(k.fields)].Data())
+		positions := column.Values[int64](b.Columns[len(k.fields)].Data())
 		hits = hits[:0]
 		for row := 0; row < b.Rows && more && err == nil; {
-			if at = wanted.keys.Seek(at, wanted.Rows, keys, row); at == wanted.Rows {
+			for order := comparerOf(k.fields, wanted, b); row < b.Rows && at < wanted.Rows; {
+				switch c := order(at, row); {
+				case c < 0:
+					at = seek(at+1, wanted.Rows, func(i int) bool { return order(i, row) < 0 })
+				case c > 0:
+					row = seek(row+1, b.Rows, func(i int) bool { return order(at, i) > 0 })
+				default:
+					hits, row, at = append(hits, uint32(positions[row])), row+1, at+1
+				}
+			}
+			if at == wanted.Rows {
 				wanted, err, more = next()
 				at = 0
-			} else if row = keys.Seek(row, b.Rows, wanted.keys, at); row < b.Rows && keys.Compare(row, wanted.keys, at) == 0 {
-				hits, row = append(hits, uint32(positions[row])), row+1
 			}
 		}
 		if found.AddMany(hits); err != nil || !more {
@@ -130,29 +127,6 @@ func (k *Keys) Find(ctx context.Context, within binrow.Range, rows int64, file S
 		return nil, err
 	}
 	return found, ctx.Err()
-}
-
-// stream yields at least the keys within a range.
-func (k *Keys) stream(within binrow.Range) iter.Seq2[sorted, error] {
-	return func(yield func(sorted, error) bool) {
-		if k.held != nil {
-			for _, s := range k.held {
-				if !yield(s, nil) {
-					return
-				}
-			}
-			return
-		}
-		for b, err := range k.source(k.spanning(within)) {
-			if err != nil {
-				yield(sorted{}, err)
-				return
-			}
-			if !yield(k.encode(b), nil) {
-				return
-			}
-		}
-	}
 }
 
 func (k *Keys) spanning(r binrow.Range) *expr.Predicate {
@@ -179,17 +153,15 @@ func (k *Keys) narrow(near []binrow.Range, within binrow.Range, rows int64) (fil
 }
 
 func (k *Keys) holdsOneIn(r binrow.Range) bool {
-	bounds := [2]sorted{}
-	for i, key := range [][]types.Value{r.Min, r.Max} {
-		b := column.Batch{Rows: 1}
-		for c, f := range k.fields {
-			b.Columns = append(b.Columns, column.Repeat(f.Type, key[c], 1))
+	compare := func(b column.Batch, row int, key []types.Value) (order int) {
+		for c := 0; c < len(key) && order == 0; c++ {
+			order = types.Compare(types.ValueAt(b.Columns[c], row), key[c])
 		}
-		bounds[i] = k.encode(b)
+		return order
 	}
-	for _, s := range k.held {
-		if row := s.keys.Seek(0, s.Rows, bounds[0].keys, 0); row < s.Rows {
-			return s.keys.Compare(row, bounds[1].keys, 0) <= 0
+	for _, b := range k.held {
+		if row := seek(0, b.Rows, func(i int) bool { return compare(b, i, r.Min) < 0 }); row < b.Rows {
+			return compare(b, row, r.Max) <= 0
 		}
 	}
 	return false

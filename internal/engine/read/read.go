@@ -27,6 +27,8 @@ type Request struct {
 	Columns []types.Field
 	Filter  *expr.Predicate // bound to Schema's fields; nil for all rows
 	Limit   int64           // negative for none
+	// PruneOnly lets the rows of files that need no merge pass the Filter, unless statistics rule them out.
+	PruneOnly bool
 	// KeepRetractions returns the winning version of a key even if that removes the key.
 	KeepRetractions bool
 	// EveryVersion returns all stored rows of a key, in no fixed order, and merges none. It needs

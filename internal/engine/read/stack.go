@@ -124,7 +124,7 @@ func (r *stackRun) open() (err error) {
 		if err = r.prune(nil); err == nil && countRows(r.selected) >= minRowsForPages {
 			err = r.prune(r.selected)
 		}
-		if err == nil && r.byKey {
+		if err == nil && r.byKey && !r.PruneOnly {
 			err = r.pinpoint()
 		}
 	}
@@ -162,7 +162,7 @@ func (r *stackRun) sift(b column.Batch, positions []RowRange) column.Batch {
 	if r.output != nil {
 		out = b.Select(r.output)
 	}
-	if r.filter == nil && r.kind == merge.None && r.deleted == nil {
+	if (r.filter == nil || r.PruneOnly) && r.kind == merge.None && r.deleted == nil {
 		return out
 	}
 	keep := r.columns.match(r.filter, b)
