@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/tarnlake/tarn/internal/fsync"
 )
 
 const (
@@ -149,7 +151,7 @@ func syncDir(dir string) error {
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(f.Sync(), f.Close())
+	return errors.Join(fsync.File(f), f.Close())
 }
 
 func (u *diskUpload) check() error {
@@ -180,7 +182,7 @@ func (u *diskUpload) finish(place func(temporary, target string) error) error {
 	if err := u.check(); err != nil {
 		return err
 	}
-	if err := errors.Join(u.file.Sync(), u.file.Close()); err != nil {
+	if err := errors.Join(fsync.File(u.file), u.file.Close()); err != nil {
 		return err
 	}
 	return place(u.file.Name(), u.target)

@@ -9,12 +9,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/jitter"
 	"github.com/tarnlake/tarn/internal/paimon/options"
 )
 
@@ -105,7 +105,7 @@ func (c *Catalog) transact(ctx context.Context, access options.Access, decide fu
 		if access == options.Write {
 			select {
 			case <-ctx.Done():
-			case <-time.After(rand.N(time.Millisecond << min(try+2, 9))):
+			case <-time.After(jitter.N(time.Millisecond << min(try+2, 9))):
 			}
 		}
 	}

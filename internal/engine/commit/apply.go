@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/jitter"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/options"
@@ -160,7 +160,7 @@ func (c *committer) retry(ctx context.Context) (*meta.Snapshot, error) {
 // backoff doubles with each try. Its spread keeps writers that lost together from returning together.
 func backoff(o *options.Options, tries int) time.Duration {
 	wait := min(float64(o.CommitMinWait)*math.Exp2(float64(min(tries, 62))), float64(o.CommitMaxWait))
-	return max(o.CommitMinWait, time.Duration(wait*rand.Float64()))
+	return max(o.CommitMinWait, jitter.N(time.Duration(wait)))
 }
 
 func pause(ctx context.Context, d time.Duration) {

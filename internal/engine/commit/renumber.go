@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/jitter"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
@@ -51,7 +51,7 @@ func (c *committer) renumber(ctx context.Context) error {
 // that it proves too small, and differs among writers so that those who lost together do not tie.
 func headroom(renumberings int) int64 {
 	least := int64(1) << min(10+4*renumberings, 30)
-	return least + rand.Int64N(least)
+	return least + jitter.N(least)
 }
 
 // newSequences returns the numbers of the files to copy. Overlapping files of the commit keep their

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
-	"math/rand/v2"
 	"time"
 
 	"github.com/tarnlake/tarn/internal/column"
@@ -23,6 +22,7 @@ import (
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/jitter"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -90,7 +90,7 @@ func (t Table) repeat(ctx context.Context, operation string, prepare func(*run) 
 		select {
 		case <-ctx.Done():
 			return Result{}, context.Cause(ctx)
-		case <-time.After(rand.N(firstPause << min(runs, 7))):
+		case <-time.After(jitter.N(firstPause << min(runs, 7))):
 		}
 	}
 }
