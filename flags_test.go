@@ -96,6 +96,12 @@ var guarded = map[string]struct {
 	"Table.Verify":        {readsTable, func(f flagged) error { return errorOf(f.Verify(f.ctx, nil)) }},
 	"Table.Space":         {readsTable, func(f flagged) error { return errorOf(f.Space(f.ctx)) }},
 	"Table.IcebergStatus": {readsTable, func(f flagged) error { return errorOf(f.IcebergStatus(f.ctx)) }},
+	"Table.LastCheckpoint": {readsTable, func(f flagged) error {
+		if _, err := f.LastCheckpoint(f.ctx, "nobody"); !errors.Is(err, tarn.ErrNotFound) {
+			return err
+		}
+		return nil
+	}},
 
 	"Scan.Batches":     {readsTable, func(f flagged) error { return firstError(f.scan.Batches(f.ctx)) }},
 	"Scan.Splits":      {readsTable, func(f flagged) error { return firstError(f.scan.Splits(f.ctx)) }},

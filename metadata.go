@@ -13,8 +13,8 @@ import (
 )
 
 // Metadata returns a part of the table's metadata as rows: "snapshots", "manifests", "files",
-// "partitions", "schemas", "options", "tags" or "consumers". The options work as for [Table.Scan],
-// except Bucket. Tags and consumers have no history, and are listed as they are when they are read.
+// "partitions", "schemas", "options", "tags", "consumers" or "writers". The options work as for
+// [Table.Scan], except Bucket. The last three have no history, and are listed as they are when read.
 func (t *Table) Metadata(ctx context.Context, what string, opts *ScanOptions) (*Scan, error) {
 	return t.inspect(ctx, orZero(opts), func(at inspect.State) (inspect.Listing, error) { return inspect.Table(at, what) })
 }

@@ -44,11 +44,20 @@ func (w *Writer) Prepare(ctx context.Context) (prepared Prepared, err error) {
 // parts have the same key, the later part wins. Either all of them overwrite, or none.
 //
 // After an error the parts can be given again. One whose rows were committed before is
-// [ErrConflict].
+// [ErrConflict], unless the options repeat that commit's checkpoint.
 func (t *Table) Commit(ctx context.Context, parts []Prepared, opts *CommitOptions) (Snapshot, error) {
-	permit, err := t.permit(ctx)
-	if err != nil || len(parts) == 0 {
+	o := orZero(opts)
+	if err := o.check(); err != nil {
 		return Snapshot{}, err
+	}
+	permit, err := t.permit(ctx)
+	if err != nil || len(parts) == 0 && o.WriterID == "" {
+		return Snapshot{}, err
+	}
+	// The files of parts that were committed may be gone, and must not be looked at.
+	if len(parts) == 0 || o.repeats(ctx, permit.View) {
+		snapshot, err := t.apply(ctx, permit, commit.Changes{}, o)
+		return snapshot, t.named(err)
 	}
 	unpacked := make([]commit.Changes, len(parts))
 	for i, part := range parts {
@@ -60,7 +69,7 @@ func (t *Table) Commit(ctx context.Context, parts []Prepared, opts *CommitOption
 	if err != nil {
 		return Snapshot{}, t.named(err)
 	}
-	snapshot, err := t.apply(ctx, permit, changes)
+	snapshot, err := t.apply(ctx, permit, changes, o)
 	if err != nil {
 		t.warn(write.Discard(ctx, permit, changes)) // only the copies that Combine made are the permit's
 	} else {

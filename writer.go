@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarnlake/tarn/internal/conform"
+	"github.com/tarnlake/tarn/internal/engine/checkpoint"
 	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/engine/keeper"
 	"github.com/tarnlake/tarn/internal/engine/write"
@@ -46,9 +47,6 @@ type WriteOptions struct {
 	// the schema first, that commit is [ErrConflict].
 	AddColumns []Column
 }
-
-// CommitOptions configure one commit. There are none so far: pass nil.
-type CommitOptions struct{}
 
 // Writer gathers rows and commits them all at once. Of the rows with one key, the last written
 // wins. It writes by the schema that the table had when the writer was made.
@@ -130,6 +128,9 @@ func (w *Writer) Write(ctx context.Context, batch arrow.RecordBatch) error {
 // Unless the table is write-only, compaction and expiry follow when they are due: within the call
 // for a writer's first commit, and in the background for later ones. They never fail a commit.
 func (w *Writer) Commit(ctx context.Context, opts *CommitOptions) (snapshot Snapshot, err error) {
+	if err := orZero(opts).check(); err != nil {
+		return Snapshot{}, err
+	}
 	err = w.do(ctx, func() error {
 		if w.creates.Load() {
 			if err := w.table.catalog.names.CheckWritable(ctx); err != nil {
@@ -146,7 +147,7 @@ func (w *Writer) Commit(ctx context.Context, opts *CommitOptions) (snapshot Snap
 		if w.keeper != nil && w.permit.Options.Bucket < 0 && !w.permit.Schema.Keyed() {
 			w.keeper.Wait() // rows that overtook a compaction would be scanned before those it rewrote
 		}
-		if snapshot, err = w.table.apply(ctx, w.permit, changes); err != nil {
+		if snapshot, err = w.table.apply(ctx, w.permit, changes, orZero(opts)); err != nil {
 			w.table.warn(write.Discard(ctx, w.permit, changes))
 			return err
 		}
@@ -157,10 +158,12 @@ func (w *Writer) Commit(ctx context.Context, opts *CommitOptions) (snapshot Snap
 	return snapshot, err
 }
 
-func (t *Table) apply(ctx context.Context, permit *gate.Permit, changes commit.Changes) (Snapshot, error) {
+func (t *Table) apply(ctx context.Context, permit *gate.Permit, changes commit.Changes, o CommitOptions) (Snapshot, error) {
 	memory := write.Options{Memory: t.catalog.options.Memory, TempDir: t.catalog.options.TempDir}
-	s, err := write.Commit(ctx, permit, changes, memory, commit.Options{Renumber: write.Renumberer(permit)})
-	if err != nil {
+	s, err := write.Commit(ctx, permit, changes, memory, commit.Options{Renumber: write.Renumberer(permit), Writer: o.WriterID, Checkpoint: o.mark()})
+	if errors.Is(err, checkpoint.ErrRepeated) {
+		t.warn(write.Discard(ctx, permit, changes))
+	} else if err != nil {
 		return Snapshot{}, err
 	}
 	return t.reveal(ctx, permit, s)

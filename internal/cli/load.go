@@ -38,11 +38,15 @@ agree with it.`,
 		Example: `  tarn load runways runways.csv --key id
   tarn load runways runways.csv --sync
   tarn load events day-*.jsonl.gz --partition-by day --overwrite
+  tarn load events batch-42.csv --writer nightly --checkpoint 42
   cat prices.csv | tarn load prices - --input-format csv --delimiter ';' --decimal-comma`,
 		Args:              tableThenFiles,
 		ValidArgsFunction: a.completeTableThen(cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if l.given, err = given.definition(); err != nil {
+				return err
+			}
+			if err := l.checkCheckpoint(cmd); err != nil {
 				return err
 			}
 			l.table, l.paths = args[0], args[1:]
@@ -60,6 +64,7 @@ agree with it.`,
 	given.register(flags)
 	flags.BoolVar(&l.write.Overwrite, "overwrite", false, "replace the partitions that the input touches, or all of an unpartitioned table")
 	flags.BoolVar(&l.addColumns, "add-columns", false, "add the input's new columns to the table, instead of refusing them")
+	l.registerCheckpoint(cmd)
 	l.registerInput(cmd)
 	return cmd
 }
@@ -101,12 +106,17 @@ type loadResult struct {
 	Created  bool       `json:"created"`
 
 	AddedColumns []string `json:"added_columns,omitempty"`
+
+	repeated bool // its checkpoint was committed before
 }
 
 func (r loadResult) String() string {
 	table := output.Safe(r.Table)
 	if r.Created {
 		table = "the new table " + table
+	}
+	if r.repeated {
+		return "Nothing loaded into " + table + ", which has this checkpoint already"
 	}
 	if r.Snapshot == 0 {
 		return "No rows to load into " + table
@@ -122,6 +132,7 @@ type loader struct {
 	given tarn.Definition
 	read  intake.Options
 	write tarn.WriteOptions
+	once  tarn.CommitOptions
 
 	addColumns bool
 	known      tarn.Definition // what addColumns found the table to have
@@ -133,6 +144,9 @@ func (l *loader) run(ctx context.Context) (result, error) {
 	cat, err := l.catalog(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if repeated, err := l.replay(ctx, cat); repeated || err != nil {
+		return loadResult{Table: fullName(l.table), repeated: true}, err
 	}
 	l.watchInput()
 	r, err := l.load(ctx, cat)
@@ -150,6 +164,11 @@ func (l *loader) watchInput() {
 		l.done.Store(done)
 		l.total.Store(total)
 	}
+}
+
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || err == nil && !info.Mode().IsRegular()
 }
 
 func readableOnce(path string) bool {
@@ -185,13 +204,14 @@ func (l *loader) load(ctx context.Context, cat *tarn.Catalog) (r loadResult, err
 		return r, err
 	}
 	l.stderr.say("Committing " + output.Count(r.Rows, "row"))
-	snapshot, err := w.Commit(ctx, nil)
+	snapshot, err := w.Commit(ctx, &l.once)
 	l.committed = err == nil
 	if names, sql := l.added(w.Definition()); err == nil && len(names) > 0 {
 		r.AddedColumns = names
 		l.stderr.printf("Added to the schema: %s\n", output.Safe(sql))
 	}
 	r.Table, r.Snapshot = fullName(l.table), snapshotID(snapshot.ID)
+	r.repeated = l.once.WriterID != "" && r.Snapshot == 0 && r.Rows > 0
 	return r, err
 }
 

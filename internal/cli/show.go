@@ -18,7 +18,7 @@ import (
 	"github.com/tarnlake/tarn/internal/cli/output"
 )
 
-var metadataTables = []string{"snapshots", "manifests", "files", "partitions", "schemas", "options", "tags", "consumers"}
+var metadataTables = []string{"snapshots", "manifests", "files", "partitions", "schemas", "options", "tags", "consumers", "writers"}
 
 func (a *app) showCommand() *cobra.Command {
 	var selection scanFlags

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/tarnlake/tarn/internal/engine/checkpoint"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
@@ -34,17 +36,22 @@ func Apply(ctx context.Context, p *gate.Permit, changes Changes, o Options) (*me
 	if err != nil {
 		return nil, err
 	}
-	if c.founding = len(c.Added) > 0 && p.AwaitsSnapshot(); !c.founding {
+	// A checkpoint's record needs a table to lie in.
+	if c.founding = len(c.Added) > 0 && o.Writer == "" && p.AwaitsSnapshot(); !c.founding {
 		if err := p.Establish(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if len(c.Added)+len(c.Deleted) == 0 && !c.changesIndexes() && !c.replacesTable(p.View) {
+	if c.empty() && o.Writer == "" {
 		c.removeSuperseded(ctx)
 		return nil, nil
 	}
 	s, err := c.retry(ctx)
-	switch {
+	switch c.conclude(ctx, s, err); {
+	case errors.Is(err, errAdvanced):
+		c.files.settle(ctx, nil)
+		c.removeSuperseded(ctx)
+		return nil, nil
 	case err == nil:
 		p.Keep(slices.Concat(c.paths, c.indexPaths, c.logged.paths)...)
 		c.files.settle(ctx, c.referenced)
@@ -66,7 +73,9 @@ type committer struct {
 	permit  *gate.Permit
 	user    string
 
-	founding bool // the table appears with this commit
+	founding bool              // the table appears with this commit
+	writer   *checkpoint.State // as the last try found it
+	intents  []string          // the UUIDs of the snapshots that a checkpoint has tried
 
 	paths      []string         // of Added
 	indexPaths []string         // of AddedIndexes
@@ -89,7 +98,7 @@ func newCommitter(p *gate.Permit, changes Changes, o Options) (*committer, error
 		return nil, errs.New(errs.Invalid, "an overwrite finds the files to delete by itself")
 	}
 	c := &committer{
-		Changes: changes, options: o, permit: p, user: uuid.NewString(),
+		Changes: changes, options: o, permit: p, user: cmp.Or(o.Writer, uuid.NewString()),
 		names: map[string]bool{}, standsFor: forerunners(changes), inBucket: map[Bucket][]int{},
 		survey: survey{id: changes.Base, origin: changes.Origin}, files: newFiles(p),
 	}
@@ -131,6 +140,10 @@ func newCommitter(p *gate.Permit, changes Changes, o Options) (*committer, error
 		}
 	}
 	return c, c.findChangelog()
+}
+
+func (c *committer) empty() bool {
+	return len(c.Added)+len(c.Deleted) == 0 && !c.changesIndexes() && !c.replacesTable(c.permit.View)
 }
 
 func (c *committer) pathOf(e *manifest.Entry) (string, error) {
@@ -175,6 +188,9 @@ func (c *committer) try(ctx context.Context) (*meta.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.admit(ctx, v, latest); err != nil {
+		return nil, err
+	}
 	var given map[string]string
 	if c.options.Properties != nil {
 		if given, err = c.options.Properties(latest); err != nil {
@@ -202,6 +218,9 @@ func (c *committer) try(ctx context.Context) (*meta.Snapshot, error) {
 		return nil, orRetry(err)
 	}
 	if err := c.writeChangelog(ctx, v, next); err != nil {
+		return nil, err
+	}
+	if err := c.intend(ctx, next); err != nil {
 		return nil, err
 	}
 	if err := c.publish(ctx, latest, next); err != nil {

@@ -7,6 +7,7 @@ package commit
 import (
 	"context"
 
+	"github.com/tarnlake/tarn/internal/engine/checkpoint"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
@@ -59,6 +60,10 @@ type Renumber func(ctx context.Context, e manifest.Entry, sequence int64) (manif
 // Options are the parts of a commit that its caller supplies.
 type Options struct {
 	Renumber Renumber // needed for an upsert
+
+	// With a Writer, the commit is that writer's Checkpoint, and may be checkpoint.ErrRepeated.
+	Writer     string
+	Checkpoint checkpoint.Mark
 
 	// Properties, if set, is called on every try before anything is written, with the snapshot that
 	// the try builds on (nil if none). It returns properties for the new snapshot. An error ends

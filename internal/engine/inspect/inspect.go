@@ -41,9 +41,10 @@ var listers = map[string]lister{
 	"options":    listing(optionColumns, options),
 	"tags":       listing(tagColumns, tags),
 	"consumers":  listing(consumerColumns, consumers),
+	"writers":    listing(writerColumns, writers),
 }
 
-// Table returns one listing by name. Tags and consumers have no history and are listed as they are
+// Table returns one listing by name. Tags, consumers and writers have no history and are listed as they are
 // when they are read.
 func Table(at State, what string) (Listing, error) {
 	list := listers[what]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/tarnlake/tarn/internal/engine/checkpoint"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/iceberg/ledger"
@@ -241,6 +242,9 @@ func (e *expiry) run(ctx context.Context, dryRun bool) (report Report, err error
 // removeSnapshots goes oldest first and one at a time, since a store may delete a batch in any
 // order. A committer that finds its parent relies on the number after it never having been freed.
 func (e *expiry) removeSnapshots(ctx context.Context) error {
+	if err := checkpoint.Settle(ctx, e.permit); err != nil {
+		return err
+	}
 	data, err := json.Marshal(e.own)
 	if err != nil {
 		return err
