@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -48,7 +49,7 @@ func (d *draft) build(ctx context.Context) (ledger.Garbage, error) {
 		earliest = min(max(earliest, d.next.Floor()), d.latest.ID)
 		err = d.advance(ctx, head, earliest)
 	}
-	if err == nil && (d.next.Properties[tagsKey] != d.tagsDigest) {
+	if err == nil && (d.next.Properties[ledger.TagsKey] != d.tagsDigest) {
 		err = d.addTags(ctx)
 	}
 	if err != nil {
@@ -59,6 +60,18 @@ func (d *draft) build(ctx context.Context) (ledger.Garbage, error) {
 	}
 	d.next.Forget(d.view.Options.Iceberg.History, earliest)
 	return ledger.Unused(ctx, d.view, d.last, d.next, d.made...)
+}
+
+// rebase makes the draft follow a version in which an expiry only took old snapshots out, and reports
+// whether it could. Starting again instead, a long publication might never get in between two expiries.
+func (d *draft) rebase(ctx context.Context) bool {
+	now, err := findTarget(ctx, d.view)
+	if err != nil || d.latest == nil || now.tagsDigest != d.tagsDigest || !now.last.Trims(d.last) || now.last.Floor() > d.latest.ID {
+		return false
+	}
+	d.last = now.last
+	d.next.Rebase(d.last, d.view.Options.Iceberg.History)
+	return !slices.ContainsFunc(d.next.Snapshots, func(s *spec.Snapshot) bool { return !slices.Contains(d.made, s) && d.last.Find(s.ID) == nil })
 }
 
 func (d *draft) describe() {
@@ -75,6 +88,10 @@ func (d *draft) describe() {
 		m.NextRowID = new(int64)
 	}
 	m.Properties[settingsKey], m.Properties[schemaKey] = d.settings(), strconv.FormatInt(d.view.Schema.ID, 10)
+	m.Properties[schemaTimeKey] = strconv.FormatInt(d.view.Schema.TimeMillis, 10)
+	if d.forked {
+		m.Schemas = nil
+	}
 	if delete(m.Properties, "comment"); d.view.Schema.Comment != "" {
 		m.Properties["comment"] = d.view.Schema.Comment
 	}
@@ -104,7 +121,7 @@ func (d *draft) resume(ctx context.Context) (*state, error) {
 	}
 	d.next.CurrentID, d.next.Snapshots, d.next.Log = 0, d.next.Snapshots[:0], d.next.Log[:0]
 	clear(d.next.Refs)
-	delete(d.next.Properties, tagsKey)
+	delete(d.next.Properties, ledger.TagsKey)
 	return nil, nil
 }
 
@@ -132,7 +149,8 @@ func (d *draft) advance(ctx context.Context, head *state, earliest int64) error 
 	return err
 }
 
-// stepTo passes over a snapshot that Iceberg cannot carry, or that is by an older schema than head.
+// stepTo passes over a snapshot that Iceberg cannot carry, that cannot be read, or that is by an older
+// schema than head.
 func (d *draft) stepTo(ctx context.Context, head *state, s *meta.Snapshot) (*state, error) {
 	schema, err := d.view.SchemaByID(ctx, s.SchemaID)
 	if err != nil {
@@ -144,7 +162,11 @@ func (d *draft) stepTo(ctx context.Context, head *state, s *meta.Snapshot) (*sta
 	if _, err := d.addSchema(schema); err != nil || schema.ID < head.schema.ID {
 		return head, nil //nolint:nilerr // the present is published all the same
 	}
-	return d.extend(ctx, head, state{snapshot: s, schema: schema})
+	next, err := d.extend(ctx, head, state{snapshot: s, schema: schema})
+	if past := s.ID < d.latest.ID; past && (ledger.Broken(err) || errors.Is(err, errs.Unsupported)) {
+		return head, nil
+	}
+	return next, err
 }
 
 // extend makes a state the current snapshot.
@@ -211,12 +233,12 @@ func (d *draft) addTags(ctx context.Context) error {
 		}
 		// A tag from when the table had a type that Iceberg lacks is left out.
 		if err != nil && !errors.Is(err, errs.Unsupported) {
-			return err
+			return fmt.Errorf("tag %q: %w", name, err)
 		}
 		if err == nil && ledger.OriginOf(s).Is(tagged) {
 			d.next.Refs[name] = spec.Ref{SnapshotID: s.ID, Type: "tag"}
 		}
 	}
-	d.next.Properties[tagsKey] = d.tagsDigest
+	d.next.Properties[ledger.TagsKey] = d.tagsDigest
 	return nil
 }

@@ -71,7 +71,7 @@ func (p Publisher) Publish(ctx context.Context) (r Result, err error) {
 		case err == nil && t.last.Number == 0:
 			first = nil // no version stood in the way of an expiry meanwhile, so look again
 		case err == nil:
-			t.last = next
+			t.last, t.forked = next, false
 			r.Status = t.status()
 			return r, nil
 		case errors.Is(err, errs.Conflict):
@@ -82,10 +82,13 @@ func (p Publisher) Publish(ctx context.Context) (r Result, err error) {
 }
 
 func (p Publisher) attempt(ctx context.Context, permit *gate.Permit, t *target) (*ledger.Version, []string, error) {
-	d := &draft{Publisher: p, permit: permit, target: t, next: t.last.Next()}
+	d := &draft{Publisher: p, permit: permit, target: new(*t), next: t.last.Next()}
 	garbage, err := d.build(ctx)
-	if err == nil {
-		err = ledger.Commit(ctx, permit, t.last, d.next)
+	for err == nil {
+		if err = ledger.Commit(ctx, permit, d.last, d.next); !errors.Is(err, errs.Conflict) || !d.rebase(ctx) {
+			break
+		}
+		garbage, err = ledger.Unused(ctx, d.view, d.last, d.next, d.made...)
 	}
 	// What cannot be removed is left to cleaning.
 	if err != nil {

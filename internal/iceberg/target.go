@@ -25,7 +25,8 @@ import (
 const (
 	settingsKey = "tarn.settings"
 	schemaKey   = "tarn.schema-id"
-	tagsKey     = "tarn.tags"
+	// schemaTimeKey tells the schema from another that Java gave its id, in a rollback or a fast-forward.
+	schemaTimeKey = "tarn.schema-time"
 )
 
 // target is a view, and the table that it is to show.
@@ -36,6 +37,8 @@ type target struct {
 	tags   []string
 	// tagsDigest changes when a tag is made, replaced or deleted.
 	tagsDigest string
+	// forked says that the table no longer has the schema that last was made from.
+	forked bool
 }
 
 func findTarget(ctx context.Context, v *gate.View) (t *target, err error) {
@@ -44,6 +47,9 @@ func findTarget(ctx context.Context, v *gate.View) (t *target, err error) {
 		return nil, err
 	}
 	if t.latest, err = meta.LatestSnapshot(ctx, v); err != nil {
+		return nil, err
+	}
+	if t.forked, err = t.lostSchema(ctx); err != nil {
 		return nil, err
 	}
 	stamps := map[string]string{}
@@ -58,6 +64,21 @@ func findTarget(ctx context.Context, v *gate.View) (t *target, err error) {
 	t.tags = slices.Sorted(maps.Keys(stamps))
 	t.tagsDigest = strconv.FormatUint(xxh3.HashString(fmt.Sprintf("%q", stamps)), 16)
 	return t, nil
+}
+
+func (t *target) lostSchema(ctx context.Context) (_ bool, err error) {
+	if t.last.Number == 0 {
+		return false, nil
+	}
+	schema := t.view.Schema
+	if id := t.publishedSchemaID(); id != schema.ID {
+		if schema, err = meta.ReadSchema(ctx, t.view, id); errors.Is(err, fs.ErrNotExist) {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return t.last.Properties[schemaTimeKey] != strconv.FormatInt(schema.TimeMillis, 10), nil
 }
 
 func (t *target) mode() string { return cmp.Or(t.view.Options.Iceberg.Mode, options.PositionDeletes) }
@@ -80,7 +101,7 @@ func (t *target) settings() string {
 
 // fits reports whether the view's snapshots are right as far as they go.
 func (t *target) fits() bool {
-	return t.last.Location == ledger.Location(t.view) && t.last.Properties[settingsKey] == t.settings()
+	return !t.forked && t.last.Location == ledger.Location(t.view) && t.last.Properties[settingsKey] == t.settings()
 }
 
 func (t *target) publishedSchemaID() int64 {
@@ -88,11 +109,14 @@ func (t *target) publishedSchemaID() int64 {
 	return id
 }
 
-func (t *target) newestSchemaID() int64 {
-	if t.latest == nil {
-		return t.publishedSchemaID()
+func (t *target) newestSchemaID() (id int64) {
+	if !t.forked {
+		id = t.publishedSchemaID()
 	}
-	return max(t.publishedSchemaID(), t.latest.SchemaID)
+	if t.latest != nil {
+		id = max(id, t.latest.SchemaID)
+	}
+	return id
 }
 
 // outdated reports whether the schema changed after the table was opened.
@@ -117,12 +141,12 @@ func (t *target) lag() int64 {
 }
 
 func (t *target) stale() bool {
-	return !t.fits() || t.lag() > 0 || t.publishedSchemaID() < t.view.Schema.ID || t.last.Properties[tagsKey] != t.tagsDigest
+	return !t.fits() || t.lag() > 0 || t.publishedSchemaID() < t.view.Schema.ID || t.last.Properties[ledger.TagsKey] != t.tagsDigest
 }
 
 // covers reports whether the view has all that an earlier target lacked.
 func (t *target) covers(earlier *target) bool {
-	return t.fits() && t.publishedSchemaID() >= earlier.view.Schema.ID && t.last.Properties[tagsKey] == t.tagsDigest &&
+	return t.fits() && t.publishedSchemaID() >= earlier.view.Schema.ID && t.last.Properties[ledger.TagsKey] == t.tagsDigest &&
 		earlier.latest != nil && t.shown() != earlier.shown() && t.shown().SnapshotID >= earlier.latest.ID
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/iceberg/spec"
+	"github.com/tarnlake/tarn/internal/paimon/options"
 )
 
 // Forget takes out of the history all but the newest keep snapshots, and those made from the table's
@@ -55,8 +56,10 @@ func Commit(ctx context.Context, p *gate.Permit, last, next *Version) (err error
 	if next.JSON, err = json.Marshal(&next.Metadata); err != nil {
 		return err
 	}
-	if _, err := p.Recheck(ctx); err != nil {
+	if now, err := p.Recheck(ctx); err != nil {
 		return err
+	} else if now.Options.Iceberg.Mode == options.NoView {
+		return errs.New(errs.Conflict, "the Iceberg view was switched off")
 	}
 	path := versionPath(next.Number)
 	if err = p.CreateBytes(ctx, path, next.JSON); errors.Is(err, fs.ErrExist) {
@@ -113,7 +116,7 @@ type Loss struct {
 }
 
 // Retire takes a loss out of the view, and returns the version that is left. It always commits one,
-// which makes a publisher that has yet to learn of the loss start again. Before each try it shows
+// so that a publisher that is at work learns of the loss before it commits. Before each try it shows
 // the garbage to measure. The permit owns no file.
 func Retire(ctx context.Context, p *gate.Permit, loss Loss, dryRun bool, measure func(Garbage) error) (*Version, error) {
 	for {
@@ -122,8 +125,9 @@ func Retire(ctx context.Context, p *gate.Permit, loss Loss, dryRun bool, measure
 			return last, err
 		}
 		next := last.Next()
-		if loss.Tag != spec.Main {
+		if loss.Tag != "" && loss.Tag != spec.Main {
 			delete(next.Refs, loss.Tag)
+			delete(next.Properties, TagsKey) // the name may have gone to a new tag already
 		}
 		next.Forget(p.Options.Iceberg.History, max(loss.Before, last.Floor()))
 		garbage, err := Unused(ctx, p.View, last, next)
@@ -138,8 +142,8 @@ func Retire(ctx context.Context, p *gate.Permit, loss Loss, dryRun bool, measure
 		if !errors.Is(err, errs.Conflict) {
 			return next, err
 		}
-		if _, err := p.Recheck(ctx); err != nil {
-			return nil, err
+		if now, err := p.Recheck(ctx); err != nil || now.Options.Iceberg.Mode == options.NoView {
+			return new(Version), err
 		}
 	}
 }

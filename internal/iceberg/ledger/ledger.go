@@ -39,6 +39,8 @@ const (
 	floorKey = "tarn.earliest-snapshot-id"
 	// oldestKey is the first version whose file is kept.
 	oldestKey = "tarn.earliest-version"
+	// TagsKey says which tags the view was made from.
+	TagsKey = "tarn.tags"
 )
 
 // CheckRoom refuses a table that keeps its data files in the view's directory.
@@ -114,6 +116,24 @@ func (v *Version) Next() *Version {
 	maps.Copy(next.Refs, v.Refs)
 	next.Schemas, next.Snapshots, next.Log = slices.Clone(v.Schemas), append([]*spec.Snapshot{}, v.Snapshots...), append([]spec.LogEntry{}, v.Log...)
 	return next
+}
+
+// Trims reports whether the version comes after another, and differs only by having less history.
+func (v *Version) Trims(earlier *Version) bool {
+	others := func(v *Version) map[string]string {
+		properties := maps.Clone(v.Properties)
+		delete(properties, floorKey)
+		delete(properties, oldestKey)
+		return properties
+	}
+	return v.Number > earlier.Number && v.UUID == earlier.UUID && v.Location == earlier.Location &&
+		v.LastSequence == earlier.LastSequence && v.CurrentID == earlier.CurrentID && maps.Equal(others(v), others(earlier))
+}
+
+// Rebase makes a version that is yet to be committed follow one that Trims its parent.
+func (v *Version) Rebase(last *Version, keep int) {
+	v.Number, v.hint, v.Properties[oldestKey] = last.Number+1, last.hint, last.Properties[oldestKey]
+	v.Forget(keep, max(v.Floor(), last.Floor()))
 }
 
 // Load returns the current version, or the zero Version if there is no view.
