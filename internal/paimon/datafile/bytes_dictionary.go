@@ -80,6 +80,13 @@ func (d *bytesDictionary) add(src *source, from, to int, valid []byte) (next int
 		head := headOf(v)
 		hash := head.hash()
 		if len(v) > headBytes {
+			// Long values often come in runs, and comparing one is quicker than hashing it.
+			if n := len(d.indexes); n > 0 {
+				if e := &d.entries[d.indexes[n-1]]; e.head == head && e.used && bytes.Equal(d.value(e), v) {
+					d.indexes = append(d.indexes, d.indexes[n-1])
+					continue
+				}
+			}
 			hash = hashBytes(v, head)
 		}
 		var entry int32
