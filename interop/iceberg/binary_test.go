@@ -36,6 +36,7 @@ func TestPrintedSQLRunsInDuckDB(t *testing.T) {
 	warehouses := t.TempDir()
 	for directory, known := range map[string]faults{
 		`it's a "lake"`: nil,
+		`one "quote`:    {"duckdb": "Unterminated quote"}, // as it stands; the printed SQL avoids that
 		"é %2F #1?":     nil,
 		"50%":           {"iceberg-go": "invalid URL escape"},
 	} {
