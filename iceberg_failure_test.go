@@ -134,6 +134,24 @@ func TestAStalledPublisherChangesNothing(t *testing.T) {
 	}
 }
 
+// The garbage of a version that took a freed number is not the view's.
+func TestAStalledPublisherRemovesNothing(t *testing.T) {
+	f := create(t, viewedTable)
+	f.commit("1, 1", "2, 1")
+	f.commit("2, 2")
+	const parent = "iceberg/metadata/v3.metadata.json"
+	kept := f.load(parent)
+	f.pausing("Commit", "v4.metadata.json", func() {
+		must(f.CreateTag(f.ctx, "first", 1))
+		for i := range 8 {
+			f.commit(fmt.Sprint("1, ", i))
+		}
+		f.save(parent, kept) // as a process that died before it could remove this would leave it
+	}).commit("2, 3")
+	f.clean()
+	f.wantExactHistory()
+}
+
 func TestExpiryKeepsWhatALaggingViewShows(t *testing.T) {
 	f := create(t, define("id INT, v INT", "id", "", "bucket=1"))
 	f.commit("1, 1", "2, 1")

@@ -58,9 +58,7 @@ func (p Publisher) Publish(ctx context.Context) (r Result, err error) {
 		}
 		// Under steady commits, a racer's work may be all that this call was after.
 		if r.Status = t.status(); !t.stale() || first != nil && t.covers(first) {
-			_, err := t.last.Announce(ctx, permit)
-			r.Stale = t.stale()
-			return r, err
+			return r, t.last.Announce(ctx, permit)
 		}
 		if first == nil {
 			first = t

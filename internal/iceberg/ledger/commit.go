@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,42 +67,42 @@ func Commit(ctx context.Context, p *gate.Permit, last, next *Version) (err error
 	if p.Keep(p.Owned()...); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
-	raised, err := next.Announce(ctx, p)
+	if err := next.Announce(ctx, p); err != nil || next.Announced() {
+		return err
+	}
+	// A later version is out. This one may have taken a number that had been freed, unless that has its work.
+	current, err := Load(ctx, p.View)
 	if err != nil {
 		return err
 	}
-	if !raised {
-		// A later version is out. It follows this one, unless this one took a number that had been freed.
-		if before, err := get(ctx, p.View, versionPath(last.Number)); err != nil {
-			return err
-		} else if before == nil || !bytes.Equal(before, last.JSON) {
-			return errs.New(errs.Conflict, "another process published later")
-		}
+	head := next.Head()
+	if head == nil || OriginOf(head).Version != next.Number || !slices.ContainsFunc(current.Snapshots, func(s *spec.Snapshot) bool { return s.List == head.List }) {
+		return errs.New(errs.Conflict, "another process published later")
 	}
 	return nil
 }
 
-// Announce raises the hint to the version, unless it is there or beyond, and reports whether it did.
-func (v *Version) Announce(ctx context.Context, p *gate.Permit) (raised bool, err error) {
+// Announce raises the hint to the version, unless it is there or beyond.
+func (v *Version) Announce(ctx context.Context, p *gate.Permit) (err error) {
 	for !v.Announced() {
 		if hinted(v.hint) > v.Number {
 			// A hint that names no file is damage, and no reason to stay behind.
 			if later, err := newestListed(ctx, p.View); err != nil || later > v.Number {
-				return false, err
+				return err
 			}
 		}
 		hint := strconv.AppendInt(nil, v.Number, 10)
 		if err := p.Swap(ctx, hintPath, v.hint, hint); err == nil {
 			v.hint = hint
-			return true, nil
+			return nil
 		} else if !errors.Is(err, fs.ErrExist) {
-			return false, fmt.Errorf("write %s: %w", hintPath, err)
+			return fmt.Errorf("write %s: %w", hintPath, err)
 		}
 		if v.hint, err = get(ctx, p.View, hintPath); err != nil {
-			return false, err
+			return err
 		}
 	}
-	return false, nil
+	return nil
 }
 
 // Announced reports whether the hint named the version when it was last seen.
