@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -91,14 +90,16 @@ func (f *arrowFile) next() (arrow.RecordBatch, error) {
 
 // arrowStream reads one stream, or several of one schema that were joined end to end.
 type arrowStream struct {
-	from   *bufio.Reader
+	from   *content
 	reader *ipc.Reader
 	bytes  int64
 }
 
-func openArrowStream(from *bufio.Reader, bytes int64) (binaryFile, error) {
+func openArrowStream(from *content, bytes int64) (binaryFile, error) {
 	s := &arrowStream{from: from, bytes: bytes}
-	if err := s.start(); err != nil {
+	if err := s.start(); err != nil && from.wasStopped() {
+		return nil, errStopped
+	} else if err != nil {
 		return nil, fmt.Errorf("not an Arrow file or stream: %w", notEOF(err))
 	}
 	return s, nil
@@ -118,14 +119,18 @@ func (s *arrowStream) size() int64           { return s.bytes }
 
 func (s *arrowStream) next() (arrow.RecordBatch, error) {
 	for !s.reader.Next() {
-		if err := s.reader.Err(); err != nil {
+		if err := s.reader.Err(); err != nil && s.from.wasStopped() {
+			return nil, errStopped
+		} else if err != nil {
 			return nil, explain(err)
 		}
 		if _, err := s.from.Peek(1); err != nil {
 			return nil, err
 		}
 		schema := s.schema()
-		if s.start() != nil || !s.schema().Equal(schema) {
+		if err := s.start(); err != nil && s.from.wasStopped() {
+			return nil, errStopped
+		} else if err != nil || !s.schema().Equal(schema) {
 			return nil, errors.New("the stream ends, and what follows is not another with the same schema")
 		}
 	}

@@ -48,7 +48,7 @@ func (in *Input) withBinary(ctx context.Context, s *source, use func(binaryFile)
 	var file binaryFile
 	switch {
 	case streams:
-		file, err = openArrowStream(c.Reader, s.size)
+		file, err = openArrowStream(c, s.size)
 	case s.format == formatArrow:
 		file, err = openArrowFile(countedAt{c.file, in.advance})
 	default:

@@ -48,6 +48,9 @@ type chunk struct {
 	text  []byte
 	line  int // the number of its first line
 	lines int // no fewer than its records
+
+	sieve   *sieve // nil if a bad row is an error
+	restart func() // if set, replaces what a row that was set aside has spoilt
 }
 
 // check refuses text that is not UTF-8.
@@ -55,18 +58,24 @@ func (c chunk) check() error {
 	if utf8.Valid(c.text) {
 		return nil
 	}
+	line, cause := notUTF8(c.text)
+	return badLine(c.file, c.line+line, cause)
+}
+
+// notUTF8 describes the first bad byte of text, which must have one, and counts the lines before it.
+func notUTF8(text []byte) (lines int, cause error) {
 	at := 0
 	for {
-		r, size := utf8.DecodeRune(c.text[at:])
+		r, size := utf8.DecodeRune(text[at:])
 		if r == utf8.RuneError && size == 1 {
 			break
 		}
 		at += size
 	}
 	const before = 20
-	around, _ := csvscan.CutLine(c.text[max(bytes.LastIndexAny(c.text[:at], "\r\n")+1, at-before):])
-	return badLine(c.file, c.line+csvscan.CountLines(c.text[:at]), fmt.Errorf(
-		"%s is not UTF-8; name the file's encoding, as in --encoding windows-1252", cell.Quote(around)))
+	around, _ := csvscan.CutLine(text[max(bytes.LastIndexAny(text[:at], "\r\n")+1, at-before):])
+	return csvscan.CountLines(text[:at]), fmt.Errorf(
+		"%s is not UTF-8; name the file's encoding, as in --encoding windows-1252", cell.Quote(around))
 }
 
 // textFile cuts a file into chunks.
@@ -76,6 +85,8 @@ type textFile struct {
 	decoded    io.Reader
 	chunkBytes int
 	delimiter  byte // 0 while every line is a record
+	setAside   bool
+	warn       func(string)
 
 	block   *block // holds pending
 	pending []byte // read, and not yet handed out
@@ -89,7 +100,7 @@ func (in *Input) openText(ctx context.Context, s *source) (*textFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &textFile{content: c, name: s.name, chunkBytes: in.chunkBytes, line: 1}
+	t := &textFile{content: c, name: s.name, chunkBytes: in.chunkBytes, setAside: in.opts.SetAside, warn: in.opts.Warn, line: 1}
 	t.decoded = transform.NewReader(c, unicode.BOMOverride(in.encoding.NewDecoder()))
 	for t.line <= in.opts.SkipLines {
 		lines, err := t.peek()
@@ -104,9 +115,9 @@ func (in *Input) openText(ctx context.Context, s *source) (*textFile, error) {
 	return t, nil
 }
 
-// fill reads up to the size of a chunk, or doubles what is pending so that a long record is not
-// scanned again and again.
-func (t *textFile) fill() error {
+// grow makes room after what is pending: up to the size of a chunk, or as much again so that a long
+// record is not scanned again and again.
+func (t *textFile) grow() error {
 	have := len(t.pending)
 	if have >= maxRecordBytes {
 		cause := fmt.Errorf("the row is longer than %d MiB", maxRecordBytes>>20)
@@ -116,10 +127,21 @@ func (t *textFile) fill() error {
 		return badLine(t.name, t.line, cause)
 	}
 	next := newBlock(min(max(t.chunkBytes, 2*have), maxRecordBytes))
-	buffer := next.bytes
-	copy(buffer, t.pending)
+	t.pending = next.bytes[:copy(next.bytes, t.pending)]
 	t.block.release()
 	t.block = next
+	return nil
+}
+
+// fill reads more text.
+func (t *textFile) fill() error {
+	if t.live != nil {
+		return t.fillLive()
+	}
+	if err := t.grow(); err != nil {
+		return err
+	}
+	buffer, have := t.block.bytes, len(t.pending)
 	for have < len(buffer) && !t.ended {
 		n, err := t.decoded.Read(buffer[have:])
 		if have, t.ended = have+n, err == io.EOF; err != nil && !t.ended {
@@ -190,7 +212,9 @@ func submitChunks[T any](t *textFile, rowBytes int, submit submitter[T], parse f
 			held.users.Add(1)
 			err := submit(max(n, c.lines*rowBytes/2), func() (result T, err error) {
 				defer held.release()
-				if err := c.check(); err != nil {
+				if t.setAside {
+					c.sieve = new(sieve)
+				} else if err := c.check(); err != nil {
 					return result, err
 				}
 				return parse(c)

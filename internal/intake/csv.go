@@ -22,30 +22,50 @@ func (h *header) eachRow(c chunk, visit func(line int, fields []csvscan.Field) e
 			unnamed = append(unnamed, i)
 		}
 	}
-	for scanner := csvscan.New(c.text, h.delimiter, cell.MaxColumns); scanner.More(); {
-		line := c.line + scanner.Line()
+	text, first := c.text, c.line
+	for scanner := csvscan.New(text, h.delimiter, cell.MaxColumns); scanner.More(); {
+		line, start := first+scanner.Line(), scanner.Offset()
 		fields, err := scanner.Next()
+		record := text[start:scanner.Offset()]
 		if err != nil {
-			return badLine(c.file, c.line+scanner.Line(), err)
-		}
-		if len(fields) != h.width && len(fields) != len(h.names) {
-			if allBlank(fields) {
-				continue
+			if record, text = csvscan.CutLine(text[start:]); c.sieve == nil {
+				return badLine(c.file, first+scanner.Line(), err)
+			} else if !endsWithLine(record, text, h.delimiter) {
+				return badLine(c.file, first+scanner.Line(), fmt.Errorf("%w; the row's end is unknown, so it cannot be set aside", err))
 			}
-			return badLine(c.file, line, h.wrongWidth(len(fields)))
+			scanner, first = csvscan.New(text, h.delimiter, cell.MaxColumns), line+1
 		}
-		for _, i := range unnamed {
-			if i < len(fields) && len(bytes.TrimSpace(fields[i].Text)) > 0 {
-				return badLine(c.file, line, h.strayValue(fields, i))
+		if c.sieve != nil && !c.sieve.admits(c.file, line, record) {
+			continue
+		}
+		switch {
+		case err != nil:
+		case len(fields) == h.width || len(fields) == len(h.names):
+			if err = h.tidy(fields, unnamed); err == nil {
+				err = visit(line, fields)
+			}
+		case !allBlank(fields):
+			err = h.wrongWidth(len(fields))
+		}
+		if err != nil {
+			if err := c.refuse(line, err); err != nil {
+				return err
 			}
 		}
-		for i := 1; h.spaced && i < len(fields); i++ {
-			if !fields[i].Quoted {
-				fields[i].Text = bytes.TrimPrefix(fields[i].Text, []byte(" "))
-			}
+	}
+	return nil
+}
+
+// tidy checks that the unnamed fields are empty, and drops the spaces that belong to delimiters.
+func (h *header) tidy(fields []csvscan.Field, unnamed []int) error {
+	for _, i := range unnamed {
+		if i < len(fields) && len(bytes.TrimSpace(fields[i].Text)) > 0 {
+			return h.strayValue(fields, i)
 		}
-		if err := visit(line, fields); err != nil {
-			return badLine(c.file, line, err)
+	}
+	for i := 1; h.spaced && i < len(fields); i++ {
+		if !fields[i].Quoted {
+			fields[i].Text = bytes.TrimPrefix(fields[i].Text, []byte(" "))
 		}
 	}
 	return nil
@@ -97,7 +117,7 @@ func (in *Input) readCSV(ctx context.Context, s *source, to *target, submit subm
 			p.fields, p.positions = append(p.fields, to.fields[i]), append(p.positions, at)
 		}
 	}
-	return submitChunks(t, rowBytes(p.fields), submit, p.parse)
+	return submitChunks(t, rowBytes(p.fields), submit, sifted(p.parse))
 }
 
 // csvParser turns the chunks of one file into batches. It is safe for goroutines.
@@ -114,9 +134,14 @@ type csvParser struct {
 func (p *csvParser) parse(c chunk) (Batch, error) {
 	b := Batch{file: c.file, first: int64(c.line), lines: make([]int32, 0, c.lines)}
 	builders := make([]*cell.Builder, len(p.fields))
-	for i, f := range p.fields {
-		builders[i] = cell.NewBuilder(f.Type, p.style, c.lines)
+	start := func(rows int) {
+		for i, f := range p.fields {
+			builders[i] = cell.NewBuilder(f.Type, p.style, rows)
+		}
+		b.lines = b.lines[:0]
 	}
+	start(c.lines)
+	c.restart = func() { start(0) }
 	err := p.eachRow(c, func(line int, fields []csvscan.Field) error {
 		if len(fields[0].Text) == 0 && len(fields) > 1 && allBlank(fields) {
 			if p.skipEmpty {
@@ -133,7 +158,7 @@ func (p *csvParser) parse(c chunk) (Batch, error) {
 				return cell.Within(p.fields[i].Name, err)
 			}
 		}
-		b.lines = append(b.lines, int32(line-c.line))
+		b.add(c, line)
 		return nil
 	})
 	if err != nil {

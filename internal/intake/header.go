@@ -56,7 +56,7 @@ func (h *header) read(t *textFile, usual byte) error {
 		return err
 	}
 	h.line = t.line
-	for !t.ended && len(t.pending) < maxChunkBytes/2 && csvscan.CountLines(t.pending) <= sampleRecords {
+	for t.live == nil && !t.ended && len(t.pending) < maxChunkBytes/2 && csvscan.CountLines(t.pending) <= sampleRecords {
 		if err := t.fill(); err != nil {
 			return err
 		}
@@ -70,6 +70,8 @@ func (h *header) read(t *textFile, usual byte) error {
 	records, err := t.peek()
 	if err != nil {
 		return err
+	} else if len(records) == 0 { // the header had a line break in quotes
+		return errStopped
 	}
 	scanner := csvscan.New(records, h.delimiter, cell.MaxColumns)
 	fields, err := scanner.Next()
@@ -87,7 +89,7 @@ func (h *header) read(t *textFile, usual byte) error {
 		}
 		h.names = append(h.names, name)
 	}
-	h.findWidth(widths(records[scanner.Offset():], h.delimiter))
+	h.findWidth(widths(records[scanner.Offset():], h.delimiter, t.sample(0)))
 	return t.take(scanner.Offset()).check()
 }
 
@@ -98,7 +100,9 @@ func (h *header) skipPreamble(t *textFile) error {
 		if err != nil {
 			return err
 		}
-		if len(lines) == 0 {
+		if len(lines) == 0 && t.wasStopped() {
+			return errStopped
+		} else if len(lines) == 0 {
 			return badFile(t.name, errors.New("there is no header line"))
 		}
 		line, _ := csvscan.CutLine(lines)
@@ -126,7 +130,7 @@ func (h *header) findDelimiter(t *textFile, usual byte) error {
 		if !t.ended {
 			sample = sample[:csvscan.WholeLines(sample)]
 		}
-		switch found := widths(sample, d); {
+		switch found := widths(sample, d, t.sample(1)); {
 		case len(found) > 0 && found[0] > 1:
 			inHeader, columns[d] = append(inHeader, d), found[0]
 			if allEqual(found) {
@@ -181,9 +185,18 @@ func (h *header) findWidth(sample []int) {
 	}
 }
 
+// sample returns how many records to judge by. A live pipe's rows may not have come yet, so there
+// only the header's count: what is read must not depend on timing.
+func (t *textFile) sample(headers int) int {
+	if t.live != nil {
+		return headers
+	}
+	return sampleRecords
+}
+
 // widths counts the fields of the first records that are not empty, as far as they can be read.
-func widths(text []byte, delimiter byte) (found []int) {
-	for scanner := csvscan.New(text, delimiter, cell.MaxColumns); scanner.More() && len(found) < sampleRecords; {
+func widths(text []byte, delimiter byte, records int) (found []int) {
+	for scanner := csvscan.New(text, delimiter, cell.MaxColumns); scanner.More() && len(found) < records; {
 		fields, err := scanner.Next()
 		if err != nil {
 			break

@@ -35,9 +35,15 @@ type Options struct {
 	DateFormat   string // such as DD/MM/YYYY
 	SkipLines    int    // at the top of each text file
 
+	// SetAside makes a bad row one of Batch.Rejects, not an error. Infer passes over such rows.
+	SetAside bool
+	// Stop, unless nil, makes pipes live: their rows are handed out as they arrive. Closing it ends
+	// them after the last whole row.
+	Stop <-chan struct{}
+
 	Stdin    io.Reader               // what the path "-" reads
 	Progress func(done, total int64) // bytes of this pass; total is 0 if unknown. Any goroutine may call it.
-	Warn     func(message string)    // told of what was read in one of two possible ways
+	Warn     func(message string)    // told of what was read in one of two possible ways. Any goroutine may call it.
 }
 
 // Input is a list of files that reads as one series of rows. It is for one goroutine.
@@ -133,19 +139,41 @@ type Batch struct {
 	// Record has the columns that the file has, under the names of the fields. Text is already of the
 	// fields' types; Parquet and Arrow keep their own. It needs no Release.
 	Record arrow.RecordBatch
+	// Rejects are the bad rows among and around those of Record, which may then have none.
+	Rejects []Reject
 
 	file     string
-	first    int64   // the number of the first line or row
-	lines    []int32 // for text, how far below first each row starts
-	emptyRow int     // the line of the first row of nothing but delimiters, if any was kept
+	first    int64    // the number of the first line or row
+	lines    []int32  // for text, how far below first each row starts
+	texts    [][]byte // of each row, if it may yet be set aside
+	emptyRow int      // the line of the first row of nothing but delimiters, if any was kept
 }
 
 // Locate says where a row of the batch came from, as in "a.csv, line 7".
 func (b Batch) Locate(row int) string {
 	if b.lines == nil {
-		return fmt.Sprintf("%s, row %d", b.file, b.first+int64(row))
+		return fmt.Sprintf("%s, row %d", b.file, b.Line(row))
 	}
-	return fmt.Sprintf("%s, line %d", b.file, b.first+int64(b.lines[row]))
+	return fmt.Sprintf("%s, line %d", b.file, b.Line(row))
+}
+
+// Line returns the line on which a row of the batch starts or, in Parquet and Arrow, its number.
+func (b Batch) Line(row int) int64 {
+	if b.lines == nil {
+		return b.first + int64(row)
+	}
+	return b.first + int64(b.lines[row])
+}
+
+// Last returns the file and the line of the batch's last row, be it a reject.
+func (b Batch) Last() (file string, line int64) {
+	if rows := int(b.Record.NumRows()); rows > 0 {
+		line = b.Line(rows - 1)
+	}
+	if n := len(b.Rejects); n > 0 {
+		line = max(line, b.Rejects[n-1].Line)
+	}
+	return b.file, line
 }
 
 // Batches reads all rows in order, for a table of the given fields. The row-kind column passes
@@ -156,11 +184,11 @@ func (in *Input) Batches(ctx context.Context, fields []types.Field, opts ReadOpt
 		results := pass(ctx, in, func(ctx context.Context, s *source, submit submitter[Batch]) error {
 			switch s.format {
 			case formatCSV, formatTSV:
-				return in.readCSV(ctx, s, to, submit)
+				return unlessStopped(in.readCSV(ctx, s, to, submit))
 			case formatJSONL:
-				return in.readJSONL(ctx, s, to, submit)
+				return unlessStopped(in.readJSONL(ctx, s, to, submit))
 			default:
-				return in.readBinary(ctx, s, to, submit)
+				return unlessStopped(in.readBinary(ctx, s, to, submit))
 			}
 		})
 		warn := in.opts.Warn
@@ -169,7 +197,7 @@ func (in *Input) Batches(ctx context.Context, fields []types.Field, opts ReadOpt
 				warn(fmt.Sprintf("%s, line %d has only delimiters; such lines are loaded as rows of NULL", b.file, b.emptyRow))
 				warn = nil
 			}
-			if (err != nil || b.Record.NumRows() > 0) && !yield(b, err) {
+			if (err != nil || b.Record.NumRows() > 0 || len(b.Rejects) > 0) && !yield(b, err) {
 				return
 			}
 		}

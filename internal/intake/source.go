@@ -68,12 +68,13 @@ type source struct {
 	format  format
 	size    int64
 	pipe    func() (io.ReadCloser, error)
+	stop    <-chan struct{} // nil unless a pipe is to be live
 	drained bool
 	spooled *os.File
 }
 
 func newSource(path string, opts Options) (s *source, err error) {
-	s = &source{name: path}
+	s = &source{name: path, stop: opts.Stop}
 	if path == "-" {
 		s.name, s.pipe = "stdin", func() (io.ReadCloser, error) { return io.NopCloser(opts.Stdin), nil }
 	} else {
@@ -103,6 +104,7 @@ func withoutPath(err error) error {
 type content struct {
 	*bufio.Reader
 	file    *io.SectionReader // the same bytes, if they can be read in any order
+	live    *livePipe         // nil unless rows are wanted as they arrive
 	closers []func()
 }
 
@@ -167,6 +169,10 @@ func (s *source) openPipe(ctx context.Context, c *content) (io.Reader, error) {
 	}()
 	stop := context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
 	c.closers = append(c.closers, func() { stop(); _ = r.Close() })
+	if s.stop != nil {
+		c.live = &livePipe{from: r, stop: s.stop}
+		return c.live, nil
+	}
 	return r, nil
 }
 
@@ -174,7 +180,7 @@ func (s *source) openPipe(ctx context.Context, c *content) (io.Reader, error) {
 func (c *content) decompress() error {
 	const maxWindow = 128 << 20 // as the zstd command allows
 	magic, err := c.Peek(4)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF && !c.wasStopped() {
 		return err
 	}
 	var plain io.Reader
@@ -234,6 +240,8 @@ func (s *source) spool(ctx context.Context, c *content) error {
 		if s.size += int64(n); readErr == io.EOF {
 			c.file = io.NewSectionReader(file, 0, s.size)
 			return nil
+		} else if readErr != nil && c.wasStopped() {
+			return badFile(s.name, errors.New("reading was stopped, and this format has no whole row before its end"))
 		} else if readErr != nil && ctx.Err() == nil {
 			return badFile(s.name, readErr)
 		}

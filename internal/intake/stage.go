@@ -83,7 +83,7 @@ func (s *stage) hold(ctx context.Context, next records) (records, error) {
 	if err := errors.Join(w.Close(), buffer.Flush()); err != nil {
 		return nil, err
 	}
-	stream, err := openArrowStream(bufio.NewReader(io.NewSectionReader(s.file, start, s.size-start)), 0)
+	stream, err := openArrowStream(&content{Reader: bufio.NewReader(io.NewSectionReader(s.file, start, s.size-start))}, 0)
 	if err != nil {
 		return nil, err
 	}
