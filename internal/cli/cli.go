@@ -55,8 +55,8 @@ func Main() int {
 		a.warnf("the change was committed, but its report is lost: %v", err)
 		return 0
 	}
-	// A signal explains most failures that follow it, but must not hide a commit in doubt.
-	if stop, ok := errors.AsType[interrupted](context.Cause(ctx)); ok && !errors.Is(err, tarn.ErrOutcomeUnknown) {
+	// A signal explains most failures that follow it, but must not hide a commit, made or in doubt.
+	if stop, ok := errors.AsType[interrupted](context.Cause(ctx)); ok && !errors.Is(err, tarn.ErrOutcomeUnknown) && !errors.As(err, new(streamError)) {
 		err = stop
 	}
 	a.stderr.printf("tarn: %s\n", output.Safe(err.Error()))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -34,11 +35,16 @@ and may end in .gz or .zst. The file "-" is stdin, and needs --input-format.
 
 A missing table is made from the flags of "create". Without --schema, its
 columns are inferred from every row. If the table exists, those flags must
-agree with it.`,
+agree with it.
+
+With --commit-every, a load follows a pipe and commits as it goes. SIGTERM then
+commits the whole rows that have come, and Ctrl-C commits nothing more.`,
 		Example: `  tarn load runways runways.csv --key id
   tarn load runways runways.csv --sync
   tarn load events day-*.jsonl.gz --partition-by day --overwrite
   tarn load events batch-42.csv --writer nightly --checkpoint 42
+  tarn load orders export.csv --rejects bad.jsonl
+  tail -F events.jsonl | tarn load events - --input-format jsonl --commit-every 30s
   cat prices.csv | tarn load prices - --input-format csv --delimiter ';' --decimal-comma`,
 		Args:              tableThenFiles,
 		ValidArgsFunction: a.completeTableThen(cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)),
@@ -53,6 +59,9 @@ agree with it.`,
 			if a.toFile() && slices.ContainsFunc(l.paths, func(path string) bool { return sameFile(path, a.outputPath) }) {
 				return usagef("-o %s is also an input, and the report would replace it", a.outputPath)
 			}
+			if cmd.Flags().Changed("commit-every") {
+				return l.runStream(cmd)
+			}
 			if sync {
 				return a.report(func() (result, error) { return l.runSync(cmd) })
 			}
@@ -64,6 +73,8 @@ agree with it.`,
 	given.register(flags)
 	flags.BoolVar(&l.write.Overwrite, "overwrite", false, "replace the partitions that the input touches, or all of an unpartitioned table")
 	flags.BoolVar(&l.addColumns, "add-columns", false, "add the input's new columns to the table, instead of refusing them")
+	flags.DurationVar(&l.commitEvery, "commit-every", 0, "follow a pipe, and commit the rows that have come after each `DURATION`")
+	flags.StringVar(&l.rejectsPath, "rejects", "", "append bad rows and their reasons to `FILE`, and load the rest")
 	l.registerCheckpoint(cmd)
 	l.registerInput(cmd)
 	return cmd
@@ -78,6 +89,7 @@ func (l *loader) registerInput(cmd *cobra.Command) {
 	flags.BoolVar(&l.read.DecimalComma, "decimal-comma", false, "read 1,5 as one and a half")
 	flags.IntVar(&l.read.SkipLines, "skip-lines", 0, "ignore `N` lines at the top of each file, before the header")
 	flags.StringVar(&l.read.DateFormat, "date-format", "", "the `PATTERN` of dates, such as DD/MM/YYYY (default YYYY-MM-DD)")
+	flags.StringArrayVar(&l.read.Nulls, "null", nil, "read the CSV field `TEXT`, such as NA or \\N, as NULL; repeatable")
 	completeWith(cmd, "input-format", cobra.FixedCompletions(formatNames()[1:], cobra.ShellCompDirectiveNoFileComp))
 }
 
@@ -106,6 +118,7 @@ type loadResult struct {
 	Created  bool       `json:"created"`
 
 	AddedColumns []string `json:"added_columns,omitempty"`
+	setAside
 
 	repeated bool // its checkpoint was committed before
 }
@@ -119,9 +132,9 @@ func (r loadResult) String() string {
 		return "Nothing loaded into " + table + ", which has this checkpoint already"
 	}
 	if r.Snapshot == 0 {
-		return "No rows to load into " + table
+		return "No rows to load into " + table + r.suffix()
 	}
-	return fmt.Sprintf("Loaded %s into %s (snapshot %d)", output.Count(r.Rows, "row"), table, r.Snapshot)
+	return fmt.Sprintf("Loaded %s into %s (snapshot %d)%s", output.Count(r.Rows, "row"), table, r.Snapshot, r.suffix())
 }
 
 // loader is one run of the load command.
@@ -137,6 +150,10 @@ type loader struct {
 	addColumns bool
 	known      tarn.Definition // what addColumns found the table to have
 
+	commitEvery time.Duration
+	rejectsPath string
+	rejects     *rejectsFile // nil unless bad rows are set aside
+
 	done, total atomic.Int64 // how far the current pass over the input has come
 }
 
@@ -148,6 +165,10 @@ func (l *loader) run(ctx context.Context) (result, error) {
 	if repeated, err := l.replay(ctx, cat); repeated || err != nil {
 		return loadResult{Table: fullName(l.table), repeated: true}, err
 	}
+	if err := l.openRejects(); err != nil {
+		return nil, err
+	}
+	defer l.close(l.rejects)
 	l.watchInput()
 	r, err := l.load(ctx, cat)
 	if (errors.Is(err, tarn.ErrExists) || errors.Is(err, tarn.ErrConflict) && l.outrun(ctx, cat)) && !slices.ContainsFunc(l.paths, readableOnce) {
@@ -202,6 +223,12 @@ func (l *loader) load(ctx context.Context, cat *tarn.Catalog) (r loadResult, err
 
 	if r.Rows, err = l.copy(ctx, w, in); err != nil {
 		return r, err
+	}
+	if r.setAside, err = l.rejects.sync(); err != nil {
+		return r, err
+	}
+	if l.write.Overwrite && r.Rows == 0 && r.any() {
+		return r, usagef("every row was bad, so nothing is overwritten%s", r.suffix())
 	}
 	l.stderr.say("Committing " + output.Count(r.Rows, "row"))
 	snapshot, err := w.Commit(ctx, &l.once)
@@ -262,7 +289,7 @@ func (l *loader) newDefinition(ctx context.Context, in *intake.Input) (tarn.Defi
 	return def, nil
 }
 
-// copy writes all of the input, and returns its number of rows.
+// copy writes all of the input, and returns the number of rows that were not set aside.
 func (l *loader) copy(ctx context.Context, w *tarn.Writer, in *intake.Input) (int64, error) {
 	fields, err := fieldsOf(w.Definition().Columns)
 	if err != nil {
@@ -274,13 +301,11 @@ func (l *loader) copy(ctx context.Context, w *tarn.Writer, in *intake.Input) (in
 		if err != nil {
 			return 0, err
 		}
-		if err := w.Write(ctx, batch.Record); err != nil {
-			if bad, ok := errors.AsType[*tarn.ValueError](err); ok {
-				err = usagef("%s, column %q, value %q: %w", batch.Locate(bad.Row), bad.Column, bad.Value, bad.Err)
-			}
+		written, err := l.put(ctx, w, batch)
+		if err != nil {
 			return 0, err
 		}
-		rows.Add(batch.Record.NumRows())
+		rows.Add(written)
 	}
 	return rows.Load(), nil
 }

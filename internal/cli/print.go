@@ -150,15 +150,19 @@ func (a *app) report(work func() (result, error)) error {
 		if err != nil {
 			return err
 		}
-		a.stderr.show(nil)
-		if format == output.JSONL {
-			encoder := json.NewEncoder(dst)
-			encoder.SetEscapeHTML(false)
-			return encoder.Encode(r)
-		}
-		_, err = io.WriteString(dst, r.String()+"\n")
-		return err
+		return a.printResult(dst, r)
 	})
+}
+
+func (a *app) printResult(dst io.Writer, r result) error {
+	a.stderr.show(nil)
+	if format, _ := a.namedFormat(); format == output.JSONL {
+		encoder := json.NewEncoder(dst)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(r)
+	}
+	_, err := io.WriteString(dst, r.String()+"\n")
+	return err
 }
 
 // snapshotID is null in JSON when there is no snapshot.

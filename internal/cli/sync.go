@@ -40,7 +40,7 @@ func (r syncResult) String() string {
 
 // runSync is load --sync.
 func (l *loader) runSync(cmd *cobra.Command) (result, error) {
-	for _, flag := range []string{"overwrite", "add-columns", "writer", "checkpoint"} {
+	for _, flag := range []string{"overwrite", "add-columns", "rejects", "writer", "checkpoint"} {
 		if cmd.Flags().Changed(flag) {
 			return nil, usagef("--sync cannot be used with --%s", flag)
 		}

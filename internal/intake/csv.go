@@ -108,6 +108,8 @@ func (in *Input) readCSV(ctx context.Context, s *source, to *target, submit subm
 		known := func(name string) bool { _, err := to.names.Find(name); return err == nil }
 		if !slices.ContainsFunc(h.names, known) {
 			err = fmt.Errorf("%w; %s", err, skipHint)
+		} else if errors.Is(err, cell.ErrUnknown) {
+			err = fmt.Errorf("%w; load --add-columns adds a new one", err)
 		}
 		return badLine(s.name, h.line, err)
 	}
@@ -150,10 +152,16 @@ func (p *csvParser) parse(c chunk) (Batch, error) {
 				b.emptyRow = line
 			}
 		}
+		if p.blankNulls(fields); fields[0].Quoted && b.quotedEmpty == 0 && p.hidesNull(fields) {
+			b.quotedEmpty = line
+		}
 		for i, at := range p.positions {
 			if err := builders[i].Field(fields[at].Text, fields[at].Quoted); err != nil {
 				if p.repeatedBy(fields) {
 					return errHeaderAgain
+				}
+				if hint := cell.NullHint(cell.Quote(fields[at].Text)); hint != "" && !fields[at].Quoted {
+					err = fmt.Errorf("%w%s", err, hint)
 				}
 				return cell.Within(p.fields[i].Name, err)
 			}
@@ -170,6 +178,38 @@ func (p *csvParser) parse(c chunk) (Batch, error) {
 	}
 	b.Record = newRecord(types.Names(p.fields), columns, len(b.lines))
 	return b, nil
+}
+
+// blankNulls empties the fields that --null names. Quotes are part of a field's spelling.
+func (h *header) blankNulls(fields []csvscan.Field) {
+	for _, null := range h.nulls {
+		quoted := len(null) >= 2 && null[0] == '"' && null[len(null)-1] == '"'
+		if quoted {
+			null = null[1 : len(null)-1]
+		}
+		for i, f := range fields {
+			if f.Quoted == quoted && string(f.Text) == null {
+				fields[i] = csvscan.Field{}
+			}
+		}
+	}
+}
+
+// hidesNull reports whether a row has "" for text, and quotes even its numbers. Most programs that
+// write such rows spell NULL the same way.
+func (p *csvParser) hidesNull(fields []csvscan.Field) bool {
+	var empty, needless bool
+	for i, at := range p.positions {
+		switch t := &p.fields[i].Type; {
+		case !fields[at].Quoted:
+			return false
+		case t.IsText() || t.IsBytes():
+			empty = empty || len(fields[at].Text) == 0
+		default:
+			needless = needless || t.Scalar()
+		}
+	}
+	return empty && needless
 }
 
 var errHeaderAgain = errors.New("this line repeats the header; remove it, or name the joined files one by one")
@@ -213,6 +253,7 @@ func (h *header) guess(c chunk, style cell.Style) (finding, error) {
 			return errHeaderAgain
 		}
 		place.Line = line
+		h.blankNulls(fields)
 		for i, at := range positions {
 			guesses[i].Field(fields[at].Text, fields[at].Quoted, &place)
 		}

@@ -30,6 +30,7 @@ type header struct {
 	names      []string // empty for a column that has no name, and so must have no values
 	width      int      // the fields in a row, which may differ from len(names) by empty ones at the end
 	spaced     bool     // a space follows every delimiter, and is no part of the value
+	nulls      []string // as in Options
 	inRowsOnly byte     // a delimiter that the rows have and the header lacks, as a title would
 }
 
@@ -39,7 +40,7 @@ func (in *Input) openCSV(ctx context.Context, s *source) (*textFile, *header, er
 	if err != nil {
 		return nil, nil, err
 	}
-	h := &header{delimiter: in.delimiter}
+	h := &header{delimiter: in.delimiter, nulls: in.opts.Nulls}
 	usual := byte(',')
 	if s.format == formatTSV {
 		usual = '\t'

@@ -32,8 +32,9 @@ type Options struct {
 	Encoding     string // of text that has no byte-order mark; UTF-8
 	Delimiter    string // one ASCII character, or "tab"
 	DecimalComma bool
-	DateFormat   string // such as DD/MM/YYYY
-	SkipLines    int    // at the top of each text file
+	DateFormat   string   // such as DD/MM/YYYY
+	SkipLines    int      // at the top of each text file
+	Nulls        []string // the fields of CSV that mean NULL, beside the empty one; `""` is the quoted empty one
 
 	// SetAside makes a bad row one of Batch.Rejects, not an error. Infer passes over such rows.
 	SetAside bool
@@ -142,19 +143,22 @@ type Batch struct {
 	// Rejects are the bad rows among and around those of Record, which may then have none.
 	Rejects []Reject
 
-	file     string
-	first    int64    // the number of the first line or row
-	lines    []int32  // for text, how far below first each row starts
-	texts    [][]byte // of each row, if it may yet be set aside
-	emptyRow int      // the line of the first row of nothing but delimiters, if any was kept
+	file        string
+	first       int64    // the number of the first line or row
+	lines       []int32  // for text, how far below first each row starts
+	texts       [][]byte // of each row, if it may yet be set aside
+	quotedEmpty int      // the line of the first "" that was kept as text, in a row that quotes everything
+	emptyRow    int      // the line of the first row of nothing but delimiters, if any was kept
 }
 
 // Locate says where a row of the batch came from, as in "a.csv, line 7".
-func (b Batch) Locate(row int) string {
+func (b Batch) Locate(row int) string { return b.place(b.Line(row)) }
+
+func (b Batch) place(line int64) string {
 	if b.lines == nil {
-		return fmt.Sprintf("%s, row %d", b.file, b.Line(row))
+		return fmt.Sprintf("%s, row %d", b.file, line)
 	}
-	return fmt.Sprintf("%s, line %d", b.file, b.Line(row))
+	return fmt.Sprintf("%s, line %d", b.file, line)
 }
 
 // Line returns the line on which a row of the batch starts or, in Parquet and Arrow, its number.
@@ -165,15 +169,15 @@ func (b Batch) Line(row int) int64 {
 	return b.first + int64(b.lines[row])
 }
 
-// Last returns the file and the line of the batch's last row, be it a reject.
-func (b Batch) Last() (file string, line int64) {
+// Last is Locate and Line for the batch's last row, be it a reject.
+func (b Batch) Last() (place string, line int64) {
 	if rows := int(b.Record.NumRows()); rows > 0 {
 		line = b.Line(rows - 1)
 	}
 	if n := len(b.Rejects); n > 0 {
 		line = max(line, b.Rejects[n-1].Line)
 	}
-	return b.file, line
+	return b.place(line), line
 }
 
 // Batches reads all rows in order, for a table of the given fields. The row-kind column passes
@@ -191,16 +195,22 @@ func (in *Input) Batches(ctx context.Context, fields []types.Field, opts ReadOpt
 				return unlessStopped(in.readBinary(ctx, s, to, submit))
 			}
 		})
-		warn := in.opts.Warn
+		var warnedOfRow, warnedOfQuotes bool
 		for b, err := range results {
-			if b.emptyRow > 0 && warn != nil {
-				warn(fmt.Sprintf("%s, line %d has only delimiters; such lines are loaded as rows of NULL", b.file, b.emptyRow))
-				warn = nil
-			}
+			in.warnOnce(&warnedOfRow, b.file, b.emptyRow, "has only delimiters; such lines are loaded as rows of NULL")
+			in.warnOnce(&warnedOfQuotes, b.file, b.quotedEmpty, `quotes every field, and its "" is loaded as empty text; if that means NULL, pass --null '""'`)
 			if (err != nil || b.Record.NumRows() > 0 || len(b.Rejects) > 0) && !yield(b, err) {
 				return
 			}
 		}
+	}
+}
+
+// warnOnce warns of a line, unless that is 0.
+func (in *Input) warnOnce(warned *bool, file string, line int, message string) {
+	if line > 0 && !*warned && in.opts.Warn != nil {
+		*warned = true
+		in.opts.Warn(fmt.Sprintf("%s, line %d %s", file, line, message))
 	}
 }
 

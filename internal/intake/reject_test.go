@@ -48,7 +48,7 @@ func TestBadRowsAreSetAside(t *testing.T) {
 func TestNoRowIsSetAsideWhereRowsCannotBeToldApart(t *testing.T) {
 	for name, c := range map[string][2]string{
 		"open.csv":    {"a,b\n1,\"x\n2,y\n", "line 2: a quote is opened and never closed; the row's end is unknown"},
-		"stray.csv":   {"a,b\n1,\"say \"hi\nthere\",x\n", "line 2: text follows a closing quote"},
+		"stray.csv":   {"a,b\n1,\"say \"hi\"\nthere\",x\n", "line 2: text follows a closing quote"},
 		"header.csv":  {"a,c\n1,2\n", `unknown column "c"`},
 		"array.json":  {"[\n{\"a\":1}\n]\n", "found a JSON array"},
 		"pretty.json": {"{\n\"b\":\n{\"a\":1}\n}\n", "goes on over several lines"},

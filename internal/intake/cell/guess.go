@@ -2,6 +2,7 @@ package cell
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/tarnlake/tarn/internal/text"
 )
@@ -20,6 +21,7 @@ const (
 	hugeInteger // past BIGINT
 	fraction
 	bareExponent // 1e5, which is a number beside fractions and otherwise a code
+	grouped      // 1 234 567, likewise
 	nonFinite
 	pastDouble
 
@@ -29,14 +31,15 @@ const (
 	nanoseconds
 	pastNanoseconds // too far from 1970 to be counted in them
 
-	decimalComma // 1,5
-	eitherComma  // 1,500
+	decimalComma   // 1,5
+	eitherComma    // 1,500
+	pointThousands // 1.234.567, or an IP address
 	unsettledDate
 
 	list
 	object
 
-	numeric  = integer | hugeInteger | fraction | bareExponent | nonFinite | pastDouble
+	numeric  = integer | hugeInteger | fraction | bareExponent | grouped | nonFinite | pastDouble
 	temporal = date | localTime | zonedTime | nanoseconds | pastNanoseconds
 )
 
@@ -53,6 +56,7 @@ type Guess struct {
 	count, size     int64 // values, and the bytes of their text
 	doubt           *doubt
 	firstWord       *doubt // the value that set anyText, unless it was a code such as 007
+	firstGrouped    *doubt // the first whole number with separators in it
 
 	// Beside a value without quotes, "" is the empty string. Where all have them, it may be NULL.
 	emptyString, bare bool
@@ -113,15 +117,20 @@ func (g *Guess) number(s []byte, at *Place) bool {
 	}
 	var buffer [48]byte
 	if plain, ok := plainNumber(buffer[:0], s, at.Style.DecimalComma); ok && g.plainNumber(plain) {
+		if bytes.IndexByte(plain, '.') < 0 && countDigits(bytes.TrimLeft(s, "-\u2212")) < countDigits(bytes.TrimLeft(plain, "-")) {
+			g.group(grouped, s, at)
+		}
 		return true
 	}
 	switch {
+	case !at.Style.DecimalComma && hasThousands(s, '.'):
+		g.seen |= pointThousands
 	case at.Style.DecimalComma || !hasDecimalComma(s):
 		return false
 	case !hasThousands(s, ','):
 		g.suspect(decimalComma, s, at, errDecimalComma)
 	case at.Commas:
-		g.seen |= eitherComma
+		g.group(eitherComma, s, at)
 	default:
 		g.suspect(decimalComma, s, at, errEitherComma)
 	}
@@ -228,10 +237,17 @@ func (g *Guess) suspect(trait traits, value []byte, at *Place, cause error) {
 	}
 }
 
+func (g *Guess) group(trait traits, value []byte, at *Place) {
+	if g.seen |= trait; g.firstGrouped == nil {
+		g.firstGrouped = &doubt{at: *at, value: Quote(value)}
+	}
+}
+
 // Merge takes in all that a guess over later rows has seen.
 func (g *Guess) Merge(later *Guess) {
 	if g.seen&anyText == 0 { // as within a part, nothing after the first text counts
 		g.seen, g.firstWord = g.seen|later.seen, later.firstWord
+		g.firstGrouped = cmp.Or(g.firstGrouped, later.firstGrouped)
 	}
 	g.emptyString, g.bare = g.emptyString || later.emptyString, g.bare || later.bare
 	g.whole, g.fraction = max(g.whole, later.whole), max(g.fraction, later.fraction)

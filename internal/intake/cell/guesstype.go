@@ -20,7 +20,8 @@ func (g *Guess) Type(path string) (types.Type, error) {
 		return types.Type{Kind: types.Map, Key: &key, Elem: &elem}, err
 	case seen == object && len(g.members.Names) > 0:
 		return g.rowType(path)
-	case seen&decimalComma != 0 && seen.only(decimalComma|eitherComma|integer),
+	case seen&decimalComma != 0 && seen.only(decimalComma|eitherComma|pointThousands|grouped|integer|pastDouble),
+		seen&(decimalComma|pointThousands) == decimalComma|pointThousands && seen.only(decimalComma|eitherComma|pointThousands|numeric),
 		seen&unsettledDate != 0 && seen.only(unsettledDate|temporal):
 		d := g.doubt
 		return types.Type{}, fmt.Errorf("%s, line %d, column %s: cannot tell how to read %s: %w (or keep it as STRING with --schema)",
@@ -32,12 +33,14 @@ func (g *Guess) Type(path string) (types.Type, error) {
 // Remark names the word that made STRING of a column that began with numbers or dates, which is
 // often a slip such as a row of totals. It is empty for other columns.
 func (g *Guess) Remark(name string) string {
-	before := g.seen &^ anyText
-	if g.firstWord == nil || before == 0 || !before.only(numeric) && !before.only(temporal) {
+	before, w := g.seen&^anyText, g.firstWord
+	if g.seen.only(numeric|eitherComma) && g.scalarType().IsText() {
+		before, w = integer, g.firstGrouped
+	}
+	if w == nil || before == 0 || !before.only(numeric) && !before.only(temporal) {
 		return ""
 	}
-	w := g.firstWord
-	return fmt.Sprintf("%s, line %d: the value %s makes column %s a STRING", w.at.File, w.at.Line, w.value, Quote(name))
+	return fmt.Sprintf("%s, line %d: the value %s makes column %s a STRING%s", w.at.File, w.at.Line, w.value, Quote(name), NullHint(w.value))
 }
 
 func (g *Guess) rowType(path string) (types.Type, error) {
@@ -70,7 +73,7 @@ func (g *Guess) scalarType() types.Type {
 
 func (g *Guess) numberType() types.Type {
 	switch seen := g.seen; {
-	case seen&bareExponent != 0 && seen&fraction == 0:
+	case seen&(bareExponent|grouped) != 0 && seen&fraction == 0:
 		return types.String
 	case seen.only(integer | pastDouble):
 		return types.Type{Kind: types.BigInt}

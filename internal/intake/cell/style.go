@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tarnlake/tarn/internal/text"
@@ -48,7 +50,7 @@ func trim(s []byte) []byte {
 }
 
 // plainNumber rewrites a number that has a typeset minus, a decimal comma or separators of thousands.
-// The last are understood only before a decimal mark, since 1,234 alone can be read in two ways.
+// A lone comma or point parts thousands only before a decimal mark, since 1,234 can be read in two ways.
 func plainNumber(dst, s []byte, decimalComma bool) (plain []byte, ok bool) {
 	mark, other := byte('.'), byte(',')
 	if decimalComma {
@@ -59,7 +61,11 @@ func plainNumber(dst, s []byte, decimalComma bool) (plain []byte, ok bool) {
 	}
 	at := bytes.IndexByte(s, mark)
 	if at < 0 {
-		return append(dst, s...), bytes.IndexByte(s, other) < 0
+		others := bytes.Count(s, []byte{other})
+		if plain, ok = ungroup(dst, s, other); ok && others != 1 {
+			return plain, true
+		}
+		return append(dst, s...), others == 0
 	}
 	dst, ok = ungroup(dst, s[:at], other)
 	return append(append(dst, '.'), s[at+1:]...), ok
@@ -110,13 +116,23 @@ func hasThousands(s []byte, mark byte) bool {
 }
 
 var (
-	errDecimalComma = errors.New("if the comma marks decimals, pass --decimal-comma")
-	errEitherComma  = errors.New("if the comma marks decimals, pass --decimal-comma; if thousands, save the file without it")
-	errThousands    = errors.New("save the file without separators of thousands")
-	errDecimalPoint = errors.New("it has a point, but --decimal-comma was given")
-	errDayOrMonth   = errors.New("day and month are never guessed; pass --date-format DD/MM/YYYY or MM/DD/YYYY")
-	errShortYear    = errors.New("the year has two digits; to read them as 1969 to 2068, pass a --date-format with YY")
+	errDecimalComma   = errors.New("if the comma marks decimals, pass --decimal-comma")
+	errEitherComma    = errors.New("if the comma marks decimals, pass --decimal-comma; if thousands, save the file without it")
+	errPointThousands = errors.New("if the points mark thousands, pass --decimal-comma")
+	errDecimalPoint   = errors.New("it has a point, but --decimal-comma was given")
+	errDayOrMonth     = errors.New("day and month are never guessed; pass --date-format DD/MM/YYYY or MM/DD/YYYY")
+	errShortYear      = errors.New("the year has two digits; to read them as 1969 to 2068, pass a --date-format with YY")
 )
+
+// NullHint names the flag that reads a value as NULL, if it is a usual word for that. The value is
+// as Quote returns it.
+func NullHint(quoted string) string {
+	word, _ := strconv.Unquote(quoted) // empty if it was cut short
+	if slices.Contains([]string{"na", "n/a", "#n/a", "null", "none", "nil", `\n`, "-"}, strings.ToLower(word)) {
+		return fmt.Sprintf("; if it means NULL, pass --null '%s'", word)
+	}
+	return ""
+}
 
 // whyNotNumber finds the most helpful cause for a field that is no number.
 func (st Style) whyNotNumber(s []byte) error {
@@ -127,8 +143,8 @@ func (st Style) whyNotNumber(s []byte) error {
 		return errEitherComma
 	case comma:
 		return errDecimalComma
-	case thousands:
-		return errThousands
+	case hasThousands(s, '.'):
+		return errPointThousands
 	}
 	return text.ErrNotNumber
 }
