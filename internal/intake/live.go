@@ -46,19 +46,32 @@ func (l *livePipe) Read(p []byte) (int, error) {
 	select {
 	case <-done:
 	case <-l.stop:
-		start := time.Now()
-		select {
-		case <-done:
-			l.drained, l.waited = l.drained+n, l.waited+time.Since(start)
-		case <-time.After(drainTime): // long enough that a read which has its bytes is not abandoned
-			l.stopped = true
+		if l.stopped = !l.await(done); l.stopped {
 			return 0, errStopped
 		}
+		l.drained += n
 	}
 	if err == io.EOF && l.stopsWithin(0) {
 		err = errStopped
 	}
 	return copy(p, l.buffer[:n]), err
+}
+
+// await reports whether a read ends within drainTime. It waits in steps, so that a pause of this
+// process is not taken for the producer's silence.
+func (l *livePipe) await(done <-chan struct{}) bool {
+	const steps, step = 10, drainTime / 10
+	for range steps {
+		start := time.Now()
+		select {
+		case <-done:
+			l.waited += min(time.Since(start), step)
+			return true
+		case <-time.After(step):
+			l.waited += step
+		}
+	}
+	return false
 }
 
 // stopsWithin reports whether the pipe's end is due to a stop. The signal that stops a load often

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -35,8 +36,9 @@ func newFeed(t *testing.T, format string) *feed {
 	f := &feed{PipeWriter: w, stop: make(chan struct{})}
 	in := open(t, Options{Format: format, Stdin: r, Stop: f.stop, Warn: func(m string) { f.warnings = append(f.warnings, m) }}, "-")
 	in.chunkBytes = 64
-	t.Cleanup(func() { _ = r.Close(); f.reading.Wait() })
+	t.Cleanup(func() { _ = w.Close(); f.reading.Wait() })
 	f.reading.Go(func() {
+		defer func() { _ = r.Close() }() // as the end of the process would
 		for b, err := range in.Batches(context.Background(), fieldsOf(t, liveSchema), ReadOptions{}) {
 			if err != nil {
 				f.rows = append(f.rows, err.Error())
@@ -171,6 +173,20 @@ func TestTheLastLineOfALivePipe(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestATrickleDoesNotPutOffAStop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFeed(t, "jsonl")
+		close(f.stop)
+		for range 200 {
+			f.send(`{"id":1,"note":"a"}` + "\n")
+			time.Sleep(10 * time.Millisecond)
+		}
+		if n := len(f.rows); n < 90 || n > 110 {
+			t.Errorf("took %d rows after the stop, want a second's worth", n)
+		}
+	})
 }
 
 // firehose is a producer that never runs out of rows.
