@@ -111,9 +111,9 @@ func (in *Input) readBinary(ctx context.Context, s *source, to *target, submit s
 			} else if err != nil {
 				return badFile(s.name, fmt.Errorf("cannot read on from row %d: %w", row, err))
 			}
-			// The writer copies what it is given, so a large batch goes in slices.
+			// The writer copies what it is given and fills in absent columns, so a large batch goes in slices.
 			size, rows := recordBytes(rec), rec.NumRows()
-			step := max(min(rows/(size/(2*binaryBatchBytes)+1), maxBatchRows), 1)
+			step := max(min(rows/(size/(2*binaryBatchBytes)+1), int64(2*binaryBatchBytes/rowBytes(to.fields)), maxBatchRows), 1)
 			for from := int64(0); from < rows; from += step {
 				b := Batch{Record: to.project(rec.NewSlice(from, min(from+step, rows)), matched), file: s.name, first: row + from}
 				if err := submit(int(min(size, pipelineBytes)), func() (Batch, error) { return b, nil }); err != nil {

@@ -119,7 +119,7 @@ func (in *Input) readCSV(ctx context.Context, s *source, to *target, submit subm
 			p.fields, p.positions = append(p.fields, to.fields[i]), append(p.positions, at)
 		}
 	}
-	return submitChunks(t, rowBytes(p.fields), submit, sifted(p.parse))
+	return submitChunks(t, rowBytes(to.fields), submit, sifted(p.parse))
 }
 
 // csvParser turns the chunks of one file into batches. It is safe for goroutines.
