@@ -17,9 +17,8 @@ import (
 
 // opened is a table as the catalog and its directory show it together.
 type opened struct {
-	schema     *meta.Schema // the latest
-	unfinished bool         // its first schema or its first snapshot is only in the catalog
-	first      string       // that snapshot
+	schema   *meta.Schema // the latest
+	unstored []unstored   // of its first schema and its first snapshot
 }
 
 // View opens the table for reading.
@@ -29,10 +28,13 @@ func (t *Table) View(ctx context.Context) (*gate.View, error) {
 		found, err = t.open(ctx)
 		return found.schema, err
 	}).View(ctx, t.Location)
-	if err == nil && found.first != "" {
-		v.Reader = withFirstSnapshot{v.Reader, found.first}
+	if err != nil {
+		return nil, err
 	}
-	return v, err
+	for _, file := range found.unstored {
+		v.Reader = withUnstored{v.Reader, file}
+	}
+	return v, nil
 }
 
 // CheckReadable returns errs.Incompatible if a reader flag has been set since the view was made.
@@ -68,7 +70,7 @@ func (t *Table) Schema(ctx context.Context) (*meta.Schema, error) {
 // storedSchema is Schema for a writer, and so completes a table whose creator has stopped halfway.
 func (t *Table) storedSchema(ctx context.Context) (*meta.Schema, error) {
 	found, err := t.open(ctx)
-	if err != nil || !found.unfinished {
+	if err != nil || len(found.unstored) == 0 {
 		return found.schema, err
 	}
 	if err := t.catalog.resume(ctx, t.Location); err != nil {
@@ -97,12 +99,12 @@ func (tx *txn) open(ctx context.Context, t *Table) (opened, error) {
 		return opened{}, gone
 	}
 	schema, err := meta.LatestSchema(ctx, files)
-	unfinished := errors.Is(err, errs.NotFound)
-	if unfinished {
+	var found opened
+	if errors.Is(err, errs.NotFound) {
 		if d.Schema == "" {
 			return opened{}, gone
 		}
-		schema = new(meta.Schema)
+		schema, found.unstored = new(meta.Schema), []unstored{{meta.SchemaPath(0), d.Schema}}
 		if err = json.Unmarshal([]byte(d.Schema), schema); err != nil {
 			err = errs.New(errs.Corrupt, "%s: the schema in row %q: %v", manifestDir, d.id, err)
 		}
@@ -119,53 +121,55 @@ func (tx *txn) open(ctx context.Context, t *Table) (opened, error) {
 	if !there.is(t.birth) {
 		return opened{}, gone
 	}
-	found := opened{schema: schema, unfinished: unfinished}
+	found.schema = schema
 	if d.First != "" && d.Birth == t.birth {
 		if ids, err := meta.SnapshotIDs(ctx, files); err != nil {
 			return opened{}, err
 		} else if len(ids) == 0 {
-			found.unfinished, found.first = true, d.First
+			found.unstored = append(found.unstored, unstored{meta.SnapshotPath(1), d.First})
 		}
 	}
 	return found, tx.catalog.warehouse.TableFlags().Check(schema.Options, options.Read)
 }
 
-// withFirstSnapshot shows a reader the snapshot that is only in the catalog, as if it were stored.
-type withFirstSnapshot struct {
+// unstored is a file of a table that is only in the catalog so far.
+type unstored struct{ path, data string }
+
+func (f unstored) info() store.Info {
+	return store.Info{Name: path.Base(f.path), Size: int64(len(f.data))}
+}
+
+// withUnstored shows a reader such a file as if it were stored.
+type withUnstored struct {
 	store.Reader
-	snapshot string
+	file unstored
 }
 
-var firstDir, firstName = path.Dir(meta.SnapshotPath(1)), path.Base(meta.SnapshotPath(1))
-
-func (r withFirstSnapshot) info() store.Info {
-	return store.Info{Name: firstName, Size: int64(len(r.snapshot))}
-}
-
-func (r withFirstSnapshot) Get(ctx context.Context, name string) ([]byte, error) {
-	if name == meta.SnapshotPath(1) {
-		return []byte(r.snapshot), nil
+func (r withUnstored) Get(ctx context.Context, name string) ([]byte, error) {
+	if name == r.file.path {
+		return []byte(r.file.data), nil
 	}
 	return r.Reader.Get(ctx, name)
 }
 
-func (r withFirstSnapshot) Stat(ctx context.Context, name string) (store.Info, error) {
-	if name == meta.SnapshotPath(1) {
-		return r.info(), nil
+func (r withUnstored) Stat(ctx context.Context, name string) (store.Info, error) {
+	if name == r.file.path {
+		return r.file.info(), nil
 	}
 	return r.Reader.Stat(ctx, name)
 }
 
-func (r withFirstSnapshot) List(ctx context.Context, dir string) iter.Seq2[store.Info, error] {
-	if dir != firstDir {
+func (r withUnstored) List(ctx context.Context, dir string) iter.Seq2[store.Info, error] {
+	if dir != path.Dir(r.file.path) {
 		return r.Reader.List(ctx, dir)
 	}
 	return func(yield func(store.Info, error) bool) {
+		own := r.file.info()
 		for info, err := range r.Reader.List(ctx, dir) {
-			if info.Name != firstName && !yield(info, err) || err != nil {
+			if info.Name != own.Name && !yield(info, err) || err != nil {
 				return
 			}
 		}
-		yield(r.info(), nil)
+		yield(own, nil)
 	}
 }
