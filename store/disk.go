@@ -175,7 +175,7 @@ func (d *disk) list(ctx context.Context, dir string, yield func(Info, error) boo
 			return err
 		}
 		for _, name := range names {
-			if isTemporary(name) && !unfinished.Shown(ctx) {
+			if unfinished.Is(name) && !unfinished.Shown(ctx) {
 				continue
 			}
 			info, err := os.Stat(filepath.Join(path, name))

@@ -3,28 +3,18 @@ package store
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 
 	"github.com/tarnlake/tarn/internal/fsync"
+	"github.com/tarnlake/tarn/internal/unfinished"
 )
 
-const (
-	temporaryPrefix = ".tarn-"
-	temporarySuffix = ".tmp"
-
-	// createAttempts bounds the race with processes that prune a directory while it is empty.
-	createAttempts = 1000
-)
-
-func isTemporary(name string) bool {
-	return strings.HasPrefix(name, temporaryPrefix) && strings.HasSuffix(name, temporarySuffix)
-}
+// createAttempts bounds the race with processes that prune a directory while it is empty.
+const createAttempts = 1000
 
 // diskUpload is a hidden file beside its target. While it exists its directory cannot be pruned.
 type diskUpload struct {
@@ -87,7 +77,7 @@ func (d *disk) start(ctx context.Context, op, name string) (*diskUpload, error) 
 	if err := d.checkOwn(dir); err != nil {
 		return nil, err
 	}
-	temporary := filepath.Join(dir, temporaryPrefix+rand.Text()+temporarySuffix)
+	temporary := filepath.Join(dir, unfinished.Name())
 	for attempt := 1; ; attempt++ {
 		file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if err == nil {

@@ -1,4 +1,4 @@
-// Package unfinished lets orphan cleaning see the uploads that a killed process left on disk, which
+// Package unfinished lets orphan cleaning see the temporary files that a killed process left, which
 // listings otherwise hide. The request travels in the context, so that it passes every wrapper of a store.
 package unfinished
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"path"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -16,14 +15,12 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/unfinished"
 )
 
 const (
 	// stampKey names the metadata that tells an upload's object from a rival's with the same bytes.
 	stampKey = "tarn-upload"
-
-	probePrefix = ".tarn-"
-	probeSuffix = ".tmp"
 
 	cleanupTime = 30 * time.Second
 )
@@ -134,7 +131,7 @@ func (b *bucket) writable(ctx context.Context, key string) error {
 	if !b.probed {
 		// Beside the object, since the credentials may reach no further than its table.
 		dir, _ := path.Split(key)
-		honoured, err := b.probe(ctx, dir+probePrefix+rand.Text()+probeSuffix)
+		honoured, err := b.probe(ctx, dir+unfinished.Name())
 		if err != nil {
 			return b.failure(ctx, opWrite, key, err)
 		}
@@ -147,10 +144,6 @@ func (b *bucket) writable(ctx context.Context, key string) error {
 	return b.refusal
 }
 
-func isProbe(name string) bool {
-	return strings.HasPrefix(name, probePrefix) && strings.HasSuffix(name, probeSuffix)
-}
-
 // probe creates a scratch object twice, and reports whether the server objected.
 func (b *bucket) probe(ctx context.Context, key string) (honoured bool, err error) {
 	created := false
@@ -158,7 +151,7 @@ func (b *bucket) probe(ctx context.Context, key string) (honoured bool, err erro
 		if created {
 			ctx, cancel := outlast(ctx)
 			defer cancel()
-			_ = b.deleteEach(ctx, []string{key}) // what is left is empty, and no listing shows it
+			_ = b.deleteEach(ctx, []string{key}) // what is left is empty, and orphan cleaning finds it
 		}
 	}()
 	for range 2 {

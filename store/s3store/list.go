@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/tarnlake/tarn/internal/unfinished"
 	"github.com/tarnlake/tarn/store"
 )
 
@@ -36,7 +37,7 @@ func (b *bucket) List(ctx context.Context, dir string) iter.Seq2[store.Info, err
 				yield(store.Info{}, b.failure(ctx, opList, prefix, err))
 				return
 			}
-			for _, info := range b.entries(prefix, page) {
+			for _, info := range b.entries(ctx, prefix, page) {
 				if !yield(info, nil) {
 					return
 				}
@@ -50,13 +51,13 @@ func (b *bucket) List(ctx context.Context, dir string) iter.Seq2[store.Info, err
 }
 
 // entries leaves out markers, probes, and keys that no name can spell, such as "a//b".
-func (b *bucket) entries(prefix string, page *s3.ListObjectsV2Output) (entries []store.Info) {
+func (b *bucket) entries(ctx context.Context, prefix string, page *s3.ListObjectsV2Output) (entries []store.Info) {
 	add := func(key string, info store.Info) {
 		if key == prefix {
 			b.markers.Store(key, nil)
 		}
 		name, isDir := strings.CutSuffix(key[len(prefix):], "/")
-		if name != "" && name != "." && name != ".." && !isProbe(name) {
+		if name != "" && name != "." && name != ".." && (!unfinished.Is(name) || unfinished.Shown(ctx)) {
 			info.Name, info.IsDir = name, isDir
 			entries = append(entries, info)
 		}

@@ -8,16 +8,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarnlake/tarn/internal/engine/checkpoint"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/iceberg/ledger"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/unfinished"
+	"github.com/tarnlake/tarn/store"
 )
 
 // Clean removes the files older than age that no holder refers to. Only their age protects the
 // files of a commit that is yet to land. It looks in the directories where Paimon and the Iceberg
-// view keep such files, and nowhere else.
+// view keep such files. From the table's other directories it takes only Tarn's temporary files.
 func Clean(ctx context.Context, p *gate.Permit, age time.Duration, dryRun bool) (report Report, err error) {
 	if age < 0 {
 		return Report{}, errs.New(errs.Invalid, "the age of the files to remove is negative")
@@ -30,6 +32,11 @@ func Clean(ctx context.Context, p *gate.Permit, age time.Duration, dryRun bool) 
 	s := sweep{view: v, cutoff: time.Now().Add(-age), suspects: map[string][]target{}}
 	if err := s.all(unfinished.Show(ctx)); err != nil {
 		return Report{}, err
+	}
+	for dir, depth := range map[string]int{".": 0, "schema": 0, "tag": 0, "consumer": 0, checkpoint.Dir: 1} {
+		if err := s.temporaries(unfinished.Show(ctx), dir, depth); err != nil {
+			return Report{}, err
+		}
 	}
 	// The files of a lost snapshot are the means to restore it.
 	if err := checkHistory(ctx, v); err != nil {
@@ -98,9 +105,30 @@ func (s *sweep) files(ctx context.Context, dir string) error {
 		}
 		name := dir + "/" + info.Name
 		history := strings.HasPrefix(name, "snapshot/snapshot-") || name == meta.LatestHint || name == meta.EarliestHint
-		if !info.IsDir && !history && !info.ModTime.IsZero() && !info.ModTime.After(s.cutoff) {
-			s.suspects[info.Name] = append(s.suspects[info.Name], target{name, info.Size})
+		if !history {
+			s.suspect(name, info)
 		}
 	}
 	return nil
+}
+
+// temporaries looks in a directory, and that many levels below it.
+func (s *sweep) temporaries(ctx context.Context, dir string, depth int) error {
+	for info, err := range s.view.List(ctx, dir) {
+		if name := path.Join(dir, info.Name); err == nil && info.IsDir && depth > 0 {
+			err = s.temporaries(ctx, name, depth-1)
+		} else if unfinished.Is(info.Name) {
+			s.suspect(name, info)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sweep) suspect(name string, info store.Info) {
+	if !info.IsDir && !info.ModTime.IsZero() && !info.ModTime.After(s.cutoff) {
+		s.suspects[info.Name] = append(s.suspects[info.Name], target{name, info.Size})
+	}
 }
