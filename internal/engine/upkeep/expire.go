@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/google/uuid"
@@ -250,7 +252,7 @@ func (e *expiry) removeSnapshots(ctx context.Context) error {
 		return err
 	}
 	e.own.path = "snapshot/" + journalPrefix + uuid.NewString()
-	if err := e.permit.CreateBytes(ctx, e.own.path, data); err != nil {
+	if err := e.permit.CreateBytes(ctx, e.own.path, data); err != nil && !noRoom(err) {
 		return fmt.Errorf("write %s: %w", e.own.path, err)
 	}
 	for _, s := range e.own.Expired {
@@ -261,13 +263,19 @@ func (e *expiry) removeSnapshots(ctx context.Context) error {
 	return nil
 }
 
+// noRoom tells when expiry does without its journal and its hint, since it is the way to make room.
+// Should it then be interrupted, Clean removes the rest.
+func noRoom(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+}
+
 // finish sets the hint, and removes the journals whose snapshots this expiry took to be gone.
 func (e *expiry) finish(ctx context.Context) error {
 	if e.own.Next == nil {
 		return nil
 	}
 	earliest := e.own.Next.ID
-	if err := e.permit.Put(ctx, meta.EarliestHint, fmt.Append(nil, earliest)); err != nil {
+	if err := e.permit.Put(ctx, meta.EarliestHint, fmt.Append(nil, earliest)); err != nil && !noRoom(err) {
 		return err
 	}
 	var done []target
