@@ -147,6 +147,9 @@ func (p *Permit) EstablishWith(ctx context.Context, first *meta.Snapshot) error 
 	default:
 		err = p.storeSchema(ctx)
 	}
+	if errors.Is(err, errs.OutcomeUnknown) {
+		p.Keep(p.Owned()...)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,12 @@
 package changes
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
@@ -73,9 +76,22 @@ func SetConsumer(ctx context.Context, p *gate.Permit, id string, snapshot int64)
 		return err
 	}
 	if err := p.Put(ctx, path, data); err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
+		return readBack(ctx, p, path, data, fmt.Errorf("write %s: %w", path, err))
 	}
 	return nil
+}
+
+// readBack learns whether a call that failed has still left a file as wanted, which is nil for absent.
+func readBack(ctx context.Context, p *gate.Permit, path string, wanted []byte, failure error) error {
+	ctx, cancel := gate.Outlast(ctx)
+	defer cancel()
+	switch stored, err := p.Get(ctx, path); {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return errs.New(errs.OutcomeUnknown, "the consumer may or may not have changed: %v", failure)
+	case (err == nil) == (wanted != nil) && bytes.Equal(stored, wanted):
+		return nil
+	}
+	return failure
 }
 
 // DeleteConsumer also deletes one whose file is damaged.
@@ -87,5 +103,8 @@ func DeleteConsumer(ctx context.Context, p *gate.Permit, id string) error {
 	if c, err := meta.FindConsumer(ctx, p, id); c == nil && err == nil {
 		return errs.New(errs.NotFound, "consumer %q does not exist", id)
 	}
-	return p.Delete(ctx, path)
+	if err := p.Delete(ctx, path); err != nil {
+		return readBack(ctx, p, path, nil, err)
+	}
+	return nil
 }

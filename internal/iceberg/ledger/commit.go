@@ -60,11 +60,19 @@ func Commit(ctx context.Context, p *gate.Permit, last, next *Version) (err error
 	} else if now.Options.Iceberg.Mode == options.NoView {
 		return errs.New(errs.Conflict, "the Iceberg view was switched off")
 	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := gate.Outlast(ctx)
+	defer cancel()
 	path := versionPath(next.Number)
 	if err = p.CreateBytes(ctx, path, next.JSON); errors.Is(err, fs.ErrExist) {
 		return errs.New(errs.Conflict, "another process published first")
 	}
-	if p.Keep(p.Owned()...); err != nil {
+	if p.Owns(path) { // the store was asked to make it visible
+		p.Keep(p.Owned()...)
+	}
+	if err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	if err := next.Announce(ctx, p); err != nil || next.Announced() {
