@@ -5,11 +5,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,18 +15,18 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/tarnlake/tarn/internal/storetest/fakes3"
+	"github.com/tarnlake/tarn/interop/minio"
 	"github.com/tarnlake/tarn/store"
 	"github.com/tarnlake/tarn/store/s3store"
 )
 
 var (
 	endpoint, binary string
-
-	root = aws.Credentials{AccessKeyID: fakes3.AccessKey, SecretAccessKey: fakes3.SecretKey}
+	server           *minio.Server
+	root             = minio.Root
 )
 
 func TestMain(m *testing.M) {
@@ -49,35 +46,13 @@ func withServer(run func()) error {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
 
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
+	if server, err = minio.Start(dir); err != nil {
 		return err
 	}
-	if err := free.Close(); err != nil {
-		return err
-	}
-	endpoint = "http://" + free.Addr().String()
-	server := exec.Command("../../.tools/minio/bin/minio", "server", "--quiet", "--address", free.Addr().String(), filepath.Join(dir, "data"))
-	server.Env = []string{
-		"HOME=" + dir, "MINIO_BROWSER=off", "MINIO_UPDATE=off",
-		"MINIO_ROOT_USER=" + root.AccessKeyID, "MINIO_ROOT_PASSWORD=" + root.SecretAccessKey,
-	}
-	server.Stderr = os.Stderr
-	if err := server.Start(); err != nil {
-		return fmt.Errorf("%w; run interop/install minio", err)
-	}
-	defer func() { _, _ = server.Process.Kill(), server.Wait() }()
-
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		if answer, err := http.Get(endpoint + "/minio/health/cluster"); err == nil {
-			_ = answer.Body.Close()
-			if answer.StatusCode == http.StatusOK {
-				run()
-				return nil
-			}
-		}
-	}
-	return errors.New("MinIO did not become ready")
+	defer server.Kill()
+	endpoint = server.Endpoint()
+	run()
+	return nil
 }
 
 func check(t *testing.T, err error) {
@@ -87,9 +62,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func configFor(keys aws.Credentials) aws.Config {
-	return aws.Config{Region: "us-east-1", BaseEndpoint: &endpoint, Credentials: credentials.StaticCredentialsProvider{Value: keys}}
-}
+func configFor(keys aws.Credentials) aws.Config { return server.Config(keys) }
 
 // warehouse is the prefix "w" of a new bucket.
 type warehouse struct {
