@@ -3,6 +3,7 @@ package s3store
 import (
 	"context"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"time"
@@ -22,6 +23,13 @@ func newRetryer() aws.Retryer {
 			return rand.N(100 * time.Millisecond << min(attempt, 7)), nil
 		})
 	})
+}
+
+// retryingCutErrors also repeats a request whose error was cut short, and so says nothing.
+type retryingCutErrors struct{ aws.Retryer }
+
+func (r retryingCutErrors) IsErrorRetryable(err error) bool {
+	return status(err) >= http.StatusBadRequest && errors.Is(err, io.ErrUnexpectedEOF) || r.Retryer.IsErrorRetryable(err)
 }
 
 // transient is a passing failure that the SDK does not see, such as a body that ends early.

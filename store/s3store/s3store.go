@@ -19,6 +19,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/store"
@@ -89,10 +90,11 @@ func (b *bucket) configure(o *s3.Options, cfg *aws.Config, opts *Options) {
 	// Many servers cannot parse the SDK's trailing checksums. Bodies carry Content-MD5 instead.
 	o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-	o.ClientLogMode = 0 // the SDK's request log holds session tokens
+	o.ClientLogMode, o.Logger = 0, logging.Nop{} // the SDK's request log holds session tokens, and its warnings go to stderr
 	if cfg.Retryer == nil {
 		o.Retryer = newRetryer()
 	}
+	o.Retryer = retryingCutErrors{o.Retryer}
 	if client, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
 		o.HTTPClient = client.WithTransportOptions(tune)
 	}
