@@ -86,6 +86,7 @@ func TestKilledLoadsLoseAndDoubleNothing(t *testing.T) {
 		"appends on S3":             {onS3, byRequest(), "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			w, random := tt.in(t), rand.New(rand.NewPCG(*seed, 1))
 			w.create("id INT, n BIGINT", tt.flags, upkeep+tt.options)
 			var want []string

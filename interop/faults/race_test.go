@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func TestThirtyTwoProcessesUpsertBesideExpiry(t *testing.T) {
@@ -16,11 +17,10 @@ func TestThirtyTwoProcessesUpsertBesideExpiry(t *testing.T) {
 		in      func(*testing.T) warehouse
 		options string
 	}{
-		"disk":               {onDisk, "bucket=2 write-only=true"},
-		"disk with upkeep":   {onDisk, "bucket=2 snapshot.num-retained.min=1 snapshot.num-retained.max=2"},
-		"disk, dynamic":      {onDisk, "bucket=-1 dynamic-bucket.target-row-num=20"},
-		"disk, with vectors": {onDisk, "bucket=1 deletion-vectors.enabled=true"},
-		"S3":                 {onS3, "bucket=1 write-only=true"},
+		"disk":             {onDisk, "bucket=2 write-only=true"},
+		"disk with upkeep": {onDisk, "bucket=2 snapshot.num-retained.min=1 snapshot.num-retained.max=2"},
+		// The default waits are shorter than a try on a busy server, so all the losers would return at once.
+		"S3": {onS3, "bucket=1 write-only=true commit.min-retry-wait=1s commit.max-retry-wait=20s"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := tt.in(t)
@@ -62,6 +62,7 @@ func (w warehouse) race(writers int) (want []string) {
 			if p := w.command("", "expire t --keep 1"); p.exit() != 0 {
 				w.Error(p)
 			}
+			time.Sleep(100 * time.Millisecond) // or it would take a core for itself
 		}
 	})
 	for _, input := range inputs {

@@ -95,11 +95,14 @@ func TestEachKindOfRequestIsThrottledOrCut(t *testing.T) {
 				defer mu.Unlock()
 				request := fmt.Sprint(r.Method, r.URL, r.Header["Range"])
 				sent[request]++
-				return sent[request] == 1
+				// If the answer that names a new upload is lost, nobody can abort that upload.
+				return sent[request] == 1 && (name == "throttled" || !r.URL.Query().Has("uploads"))
 			}, f))
 			w.create("id INT, v STRING", "", uncompressed)
 			w.run(csv("id,v", manyParts()), load)
-			w.run("id,v\n1,a\n", load)
+			if p := w.run("id,v\n1,a\n", load); p.said.Len() > 0 {
+				t.Error(p)
+			}
 			w.run("", "delete t --where id=1")
 			w.run("", "expire t --keep 1")
 			w.wantRows(manyParts())
