@@ -70,7 +70,11 @@ func Decode(data []byte, length int32) (*roaring.Bitmap, error) {
 
 func decodeBitmap(r *bytes.Reader) (*roaring.Bitmap, error) {
 	positions := roaring.New()
-	if _, err := positions.ReadFrom(r); err != nil {
+	_, err := positions.ReadFrom(r)
+	if err == nil {
+		err = positions.Validate() // out of order, a lookup and a walk would delete different rows
+	}
+	if err != nil {
 		return nil, errs.New(errs.Corrupt, "the deletion vector is no Roaring bitmap: %v", err)
 	}
 	return positions, nil
