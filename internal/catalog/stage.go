@@ -39,7 +39,10 @@ type Spec struct {
 }
 
 func (spec Spec) schema(now time.Time) (*meta.Schema, error) {
-	var err error
+	err := types.CheckLimits(spec.Fields)
+	if err != nil {
+		return nil, errs.New(errs.Invalid, "%w", err)
+	}
 	if spec.Options, err = options.Named(spec.Options); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -56,19 +57,16 @@ func elements(s source, t types.Type) ([]int32, source, error) {
 		offsets[i+1] = int32(items.n)
 	}
 	if !adjacent {
-		items.picks = pickElements(s, list, items.n, 0)
+		items.picks = pickElements(s, list, items.n)
 	}
 	return offsets, items, nil
 }
 
-// pickElements returns the positions of the lists' n elements, with padding for each NULL list.
-func pickElements(s source, list array.ListLike, n, padding int) []int {
+// pickElements returns the positions of the lists' n elements.
+func pickElements(s source, list array.ListLike, n int) []int {
 	picks := make([]int, 0, n)
 	for i := range s.n {
 		if !s.has(i) {
-			for range padding {
-				picks = append(picks, noValue)
-			}
 			continue
 		}
 		start, end := list.ValueOffsets(s.position(i))
@@ -104,19 +102,28 @@ func vectors(s source, t types.Type) (contents, error) {
 			return contents{}, NewValueError(i, s.array.ValueStr(s.position(i)), fmt.Errorf("%d elements do not make a %s", length, bare(t)))
 		}
 	}
-	if s.gaps > 0 {
-		items.n = s.n * t.Length
-		items.picks = pickElements(s, s.array.(array.ListLike), items.n, t.Length)
-		items.excused = func(i int) bool { return !s.has(i / t.Length) }
-		for i := range offsets {
-			offsets[i] = int32(i * t.Length)
-		}
-	}
 	child, err := convert(items, t.Elem.Required())
 	if err != nil {
 		return contents{}, InList(offsets, err)
 	}
+	if s.gaps > 0 { // Arrow wants elements for a NULL too
+		spans := make([]column.Span, 0, s.n)
+		for i := range s.n {
+			span := column.Span{Source: 1, Len: int32(t.Length)}
+			if s.has(i) {
+				span.Source, span.Row = 0, offsets[i]
+			}
+			spans = column.AppendSpan(spans, span)
+		}
+		child = column.Gather([]arrow.Array{child, zeros(*t.Elem, t.Length)}, spans)
+	}
 	return contents{children: []arrow.ArrayData{child.Data()}}, nil
+}
+
+// zeros returns n zeros of a type that a VECTOR can hold.
+func zeros(t types.Type, n int) arrow.Array {
+	const widest = 8
+	return contents{buffers: [][]byte{make([]byte, widest*n)}}.array(t.Arrow(), n, nil, 0)
 }
 
 // rows converts a struct, matching its members by name.

@@ -12,7 +12,11 @@ func Hint(name string, candidates []string) string {
 	typed := []rune(strings.ToLower(name))
 	hint, limit := "", min(len(typed)/3+1, len(typed)-1, 3)
 	for _, candidate := range candidates {
-		if d := distance(typed, []rune(strings.ToLower(candidate))); d <= limit {
+		known := []rune(strings.ToLower(candidate))
+		if max(len(known)-len(typed), len(typed)-len(known)) > limit { // or a long name costs its length times all of theirs
+			continue
+		}
+		if d := distance(typed, known); d <= limit {
 			hint, limit = fmt.Sprintf("; did you mean %q?", candidate), d-1
 		}
 	}

@@ -90,6 +90,10 @@ func nextSchema(ctx context.Context, v *gate.View, changes []Change) (*draft, er
 	if d.Same(v.Schema) {
 		return nil, nil
 	}
+	// A table that another engine took past a limit can still be altered.
+	if err := types.CheckLimits(d.Fields); err != nil && types.CheckLimits(v.Schema.Fields) == nil {
+		return nil, errs.New(errs.Invalid, "%w", err)
+	}
 	o, err := d.options().Finish(v.Options, d.Keyed())
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/paimon/datafile"
+	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
 // stackScan is what a task takes from each of its stacks of files.
@@ -68,7 +69,11 @@ func (r *stackRun) Next() (column.Batch, error) {
 		r.openStack = new(openStack)
 		return column.Batch{}, io.EOF
 	}
-	rows := r.rowsLeft(computedRows)
+	limit := int64(computedRows)
+	if size := types.VectorBytes(r.columns...); size > 0 { // no file accounts for a column that it lacks
+		limit = min(limit, r.batchBytes/int64(size)+1)
+	}
+	rows := r.rowsLeft(limit)
 	for _, f := range r.files {
 		opts := datafile.ReadOptions{BatchBytes: r.batchBytes, BufferBytes: max(2*r.batchBytes, r.readAhead/int64(len(r.files)))}
 		if err := f.fill(r.ctx, r.selected, opts); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tarnlake/tarn/internal/intake/jsonscan"
@@ -63,26 +64,30 @@ func Width(t types.Type) int {
 }
 
 // Null appends NULL.
-func (b *Builder) Null() {
-	for len(b.absent) <= b.rows/8 {
-		b.absent = append(b.absent, 0)
+func (b *Builder) Null() { b.padTo(b.rows + 1) }
+
+// padTo appends NULL until there are so many rows.
+func (b *Builder) padTo(rows int) {
+	n := rows - b.rows
+	if n <= 0 {
+		return
 	}
-	b.absent[b.rows/8] |= 1 << (b.rows % 8)
-	b.rows++
-	b.nulls++
+	b.absent = append(b.absent, make([]byte, (rows+7)/8-len(b.absent))...)
+	if n == 1 {
+		bitutil.SetBit(b.absent, b.rows)
+	} else {
+		bitutil.SetBitsTo(b.absent, int64(b.rows), int64(n), true)
+	}
+	b.rows, b.nulls = rows, b.nulls+n
 	switch {
 	case b.offsets != nil:
-		b.offsets = append(b.offsets, b.offsets[len(b.offsets)-1])
+		for range n {
+			b.offsets = append(b.offsets, b.offsets[len(b.offsets)-1])
+		}
 	case b.t.Kind == types.Vector:
-		b.elem.padTo(b.rows * b.t.Length)
+		b.elem.padTo(rows * b.t.Length)
 	default:
-		b.data = append(b.data, make([]byte, b.width)...)
-	}
-}
-
-func (b *Builder) padTo(rows int) {
-	for b.rows < rows {
-		b.Null()
+		b.data = append(b.data, make([]byte, n*b.width)...)
 	}
 }
 

@@ -121,6 +121,7 @@ func (f *File) bindColumn(group int, field types.Field) (*columnReader, error) {
 		bytes := max(float64(chunk.UncompressedSize), guess*float64(chunk.Values))
 		r.rowBytes += int(min(bytes/float64(max(f.Rows(group), 1)), 1<<30))
 	}
+	r.rowBytes = max(r.rowBytes, types.VectorBytes(field))
 	return r, nil
 }
 
