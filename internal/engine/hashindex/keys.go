@@ -66,7 +66,7 @@ func Verify(ctx context.Context, v *gate.View, s *meta.Snapshot, memory int64) e
 			if err != nil {
 				return err
 			}
-			return keys.check(p, files)
+			return keys.check(p, files, live[row])
 		})
 		if err != nil {
 			return err
@@ -75,9 +75,11 @@ func Verify(ctx context.Context, v *gate.View, s *meta.Snapshot, memory int64) e
 	return nil
 }
 
-func (keys *portion) check(p *placement, files []*manifest.Entry) error {
+func (keys *portion) check(p *placement, files []*manifest.Entry, index Index) error {
 	for i, hash := range keys.hashes {
 		switch e, bucket := files[keys.files[i]], p.slot(hash).bucket; {
+		case bucket == unplaced && index[e.Bucket].Name != "":
+			return errs.New(errs.Corrupt, "%s in bucket %d has a key that the hash index lacks in %s", e.File.Name, e.Bucket, index[e.Bucket].Name)
 		case bucket == unplaced:
 			return errs.New(errs.Corrupt, "%s in bucket %d has a key that the hash index lacks", e.File.Name, e.Bucket)
 		case int32(bucket) != e.Bucket:
