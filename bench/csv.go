@@ -21,10 +21,8 @@ const (
 // fails if it takes too much memory or the table differs from the file.
 func checkCSVLoad(ctx context.Context, mib int, scratch string) error {
 	binary, input, output := filepath.Join(scratch, "tarn"), filepath.Join(scratch, "orders.csv"), filepath.Join(scratch, "orders.arrows")
-	build := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/tarn")
-	build.Dir, build.Stderr = checkout, os.Stderr
-	if err := build.Run(); err != nil {
-		return fmt.Errorf("build tarn: %w", err)
+	if err := buildTarn(ctx, binary); err != nil {
+		return err
 	}
 	want, err := writeCSV(ctx, input, int64(mib)<<20)
 	if err != nil {
@@ -52,6 +50,15 @@ func checkCSVLoad(ctx context.Context, mib int, scratch string) error {
 		return err
 	}
 	return checkStream(output, want)
+}
+
+func buildTarn(ctx context.Context, binary string) error {
+	build := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/tarn")
+	build.Dir, build.Stderr = checkout, os.Stderr
+	if err := build.Run(); err != nil {
+		return fmt.Errorf("build tarn: %w", err)
+	}
+	return nil
 }
 
 func writeCSV(ctx context.Context, path string, size int64) (written digest, err error) {

@@ -6,7 +6,7 @@
 // With the argument metadata it times plans and commits on large tables, and needs Java too. With
 // lineage it times a backfill and the change feed, and needs pylance. With upkeep it follows a
 // table through many small commits, and times gets. With iceberg it times the Iceberg view, and
-// needs DuckDB.
+// needs DuckDB. With limits it tries each stated limit, and ten times a usual input.
 package main
 
 import (
@@ -45,6 +45,8 @@ func main() {
 		err = parseUpkeepFlags(args[1:]).run()
 	case len(args) > 0 && args[0] == icebergArgument:
 		err = parseIcebergFlags(args[1:]).run()
+	case len(args) > 0 && args[0] == limitsArgument:
+		err = parseLimitsFlags(args[1:]).run()
 	default:
 		err = run(parseFlags())
 	}
