@@ -106,12 +106,16 @@ func (s *Scan) choose(fields []types.Field, o ScanOptions) (err error) {
 	case o.Limit == 0:
 		o.Limit = -1
 	}
-	if _, err := conform.Match(o.Columns, types.Names(fields)); err != nil {
+	positions, err := conform.Match(o.Columns, types.Names(fields))
+	if err != nil {
 		return err
 	}
 	r := &s.request
-	for _, name := range o.Columns {
-		r.Columns = append(r.Columns, fields[types.IndexOf(fields, name)])
+	r.Columns = make([]types.Field, len(o.Columns))
+	for i, at := range positions {
+		if at >= 0 {
+			r.Columns[at] = fields[i]
+		}
 	}
 	if len(o.Columns) == 0 {
 		r.Columns = fields

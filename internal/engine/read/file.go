@@ -18,7 +18,8 @@ import (
 // fileReader decodes some columns of some rows of one data file.
 type fileReader struct {
 	*manifest.File
-	stored columnSet // as the file has them
+	stored    columnSet // as the file has them
+	highestID int       // in stored
 
 	file   anyfile.File
 	groups []RowRange // the rows of each row group

@@ -69,7 +69,7 @@ func (r *stackRun) decode(f *manifest.File, field types.Field) (*fileReader, fun
 	if file < 0 {
 		file, r.files = len(r.files), append(r.files, &fileReader{File: f})
 	}
-	position := r.files[file].stored.add(field)[0]
+	position := r.files[file].stored.place(field, &r.files[file].highestID)
 	return r.files[file], func(s slice) arrow.Array { return s.files[file].Columns[position] }
 }
 

@@ -29,7 +29,9 @@ type partition struct {
 func positions(all, some []types.Field) []int {
 	at := make([]int, len(some))
 	for i, f := range some {
-		at[i] = types.IndexOfID(all, f.ID)
+		if at[i] = i; i >= len(all) || all[i].ID != f.ID {
+			at[i] = types.IndexOfID(all, f.ID)
+		}
 	}
 	return at
 }
