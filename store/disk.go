@@ -194,6 +194,7 @@ func (d *disk) list(ctx context.Context, dir string, yield func(Info, error) boo
 
 func (d *disk) Delete(ctx context.Context, names ...string) error {
 	var checked string
+	changed := map[string]bool{}
 	for _, name := range names {
 		path, err := d.locate(ctx, "delete", name)
 		if err != nil {
@@ -206,7 +207,15 @@ func (d *disk) Delete(ctx context.Context, names ...string) error {
 			checked = dir
 		}
 		// A directory that is not empty fails with an error that matches fs.ErrExist.
-		if err := os.Remove(path); err != nil && !absent(err) && !errors.Is(err, fs.ErrExist) {
+		// Whoever removed a file that is absent may have died before syncing.
+		if err := os.Remove(path); err == nil || absent(err) {
+			changed[checked] = true
+		} else if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	for dir := range changed {
+		if err := syncDir(dir); err != nil {
 			return err
 		}
 	}

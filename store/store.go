@@ -50,7 +50,8 @@ type Store interface {
 	// "s3://bucket/lake". Nothing in it is escaped, and it has no final slash.
 	URL() string
 
-	// Delete removes objects. Those that do not exist are ignored.
+	// Delete removes objects. Those that do not exist are ignored. Once it has succeeded no crash
+	// brings one back, so the files that they named can go next.
 	Delete(ctx context.Context, names ...string) error
 }
 
