@@ -20,6 +20,9 @@ type At struct {
 // state, and the latest for the present. The present of an empty table has a nil snapshot.
 func Resolve(ctx context.Context, v *gate.View, at At) (*meta.Snapshot, *meta.Schema, error) {
 	s, err := at.snapshot(ctx, v)
+	if err == nil && (at.Snapshot != 0 || !at.Time.IsZero()) {
+		err = meta.CheckInHistory(ctx, v, s.ID)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -134,7 +134,11 @@ func ReadSnapshot(ctx context.Context, r store.Reader, id int64) (*Snapshot, err
 	if len(ids) == 0 {
 		return nil, errs.New(errs.NotFound, "snapshot %d does not exist; the table has no snapshots", id)
 	}
-	switch first, last := ids[0], ids[len(ids)-1]; {
+	earliest, err := EarliestSnapshotID(ctx, r) // below it lie only the snapshots of stalled writers
+	if err != nil {
+		return nil, err
+	}
+	switch first, last := max(ids[0], earliest), max(ids[len(ids)-1], earliest); {
 	case id < 1 || id > last:
 		return nil, errs.New(errs.NotFound, "snapshot %d does not exist; the table has %d to %d", id, first, last)
 	case id < first:
@@ -144,6 +148,31 @@ func ReadSnapshot(ctx context.Context, r store.Reader, id int64) (*Snapshot, err
 		return s, err
 	}
 	return nil, errs.New(errs.Corrupt, "%s is missing", SnapshotPath(id))
+}
+
+// CheckInHistory returns errs.NotFound if a snapshot that was just read lies below the earliest, or
+// has no neighbour and yet is not the latest. It has then expired, or was never committed: a writer
+// that stalls can create its file in a number that expiry has freed, and die before it withdraws it.
+func CheckInHistory(ctx context.Context, r store.Reader, id int64) error {
+	if _, err := r.Stat(ctx, SnapshotPath(id-1)); !absent(err) {
+		return err
+	}
+	if earliest, err := EarliestSnapshotID(ctx, r); err != nil {
+		return err
+	} else if id < earliest {
+		return errs.New(errs.NotFound, "snapshot %d has expired; the earliest is %d", id, earliest)
+	}
+	if _, err := r.Stat(ctx, SnapshotPath(id+1)); !absent(err) {
+		return err
+	}
+	latest, err := LatestSnapshot(ctx, r)
+	if err != nil || latest == nil || latest.ID <= id {
+		return err
+	}
+	if _, err := r.Stat(ctx, SnapshotPath(id+1)); !absent(err) { // committed since the first look
+		return err
+	}
+	return errs.New(errs.NotFound, "snapshot %d has expired; the latest is %d", id, latest.ID)
 }
 
 // LatestSnapshot reads the newest snapshot, and returns nil if nothing was ever committed.
@@ -178,24 +207,34 @@ func LatestSnapshot(ctx context.Context, r store.Reader) (*Snapshot, error) {
 
 // followHint finds the newest snapshot at or shortly after id without a listing, or returns nil.
 func followHint(ctx context.Context, r store.Reader, id int64) (*Snapshot, error) {
-	// A writer that stalled past expiry leaves a hint, and a snapshot, below the earliest.
-	earliest, err := readHint(ctx, r, EarliestHint)
-	if err != nil || id < earliest {
-		return nil, err
-	}
 	const probes = 8
 	for range probes {
 		// Expiry removes the oldest first. So if id is there after id+1 was not, id+1 had not
 		// expired: it had not been made.
 		switch _, err := r.Stat(ctx, SnapshotPath(id+1)); {
 		case absent(err):
-			return FindSnapshot(ctx, r, id)
+			return findWithParent(ctx, r, id)
 		case err != nil:
 			return nil, err
 		}
 		id++
 	}
 	return nil, nil
+}
+
+// findWithParent returns nil unless the snapshot before id is still there afterwards. Without it, id
+// may be a number that expiry freed and a stalled writer took. No hint can tell, as both may be old.
+func findWithParent(ctx context.Context, r store.Reader, id int64) (*Snapshot, error) {
+	s, err := FindSnapshot(ctx, r, id)
+	if s == nil {
+		return nil, err
+	}
+	if _, err := r.Stat(ctx, SnapshotPath(id-1)); absent(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // readHint returns 0 for a hint that is absent or unreadable.

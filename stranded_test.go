@@ -1,0 +1,42 @@
+package tarn_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tarnlake/tarn"
+)
+
+// A writer that stalls can create a snapshot in a number that expiry has freed, and die before it
+// withdraws it. Both hints can be older still, after a power failure or another stall.
+func TestStrandedSnapshotIsNoPartOfTheTable(t *testing.T) {
+	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+	f.commit("1")
+	f.commit("2")
+	stranded := f.load("snapshot/snapshot-2")
+	f.commit("3")
+	f.commit("4")
+	f.editSnapshot(4, map[string]any{"timeMillis": time.Now().Add(time.Hour).UnixMilli()})
+	f.expire(1)
+	f.save("snapshot/snapshot-2", stranded)
+
+	wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 2})), tarn.ErrNotFound, "expired")
+	wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 3})), tarn.ErrNotFound, "expired")
+	wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{At: time.Now()})), tarn.ErrNotFound, "expired")
+	wantError(t, errorOf(f.CreateTag(f.ctx, "t", 2)), tarn.ErrNotFound, "expired")
+	wantError(t, errorOf(f.Rollback(f.ctx, &tarn.RollbackOptions{Snapshot: 2})), tarn.ErrNotFound, "expired")
+
+	f.editJSON("snapshot/snapshot-2", "snapshot/snapshot-3", func(s map[string]any) { s["id"] = 3 })
+	f.lose("snapshot/snapshot-2")
+	wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 3})), tarn.ErrNotFound, "expired")
+	f.lose("snapshot/snapshot-3")
+	f.save("snapshot/snapshot-2", stranded)
+
+	for _, hint := range []string{"1", "2"} {
+		f.save("snapshot/EARLIEST", []byte("1"))
+		f.save("snapshot/LATEST", []byte(hint))
+		f.want(nil, "1", "2", "3", "4")
+		wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 2})), tarn.ErrNotFound, "expired")
+	}
+	wantEqual(t, "the next snapshot", f.commit("5").ID, 5)
+}
