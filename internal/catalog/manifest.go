@@ -70,7 +70,7 @@ func (c *Catalog) commit(ctx context.Context, tx *txn) error {
 	} else if err != nil {
 		return inManifest(err)
 	}
-	next := &version{snapshot: s, properties: s.Properties, rows: map[key]row{}, complete: true}
+	next := &version{mu: make(lock, 1), snapshot: s, properties: s.Properties, rows: map[key]row{}, complete: true}
 	maps.Copy(next.rows, tx.version.rows)
 	for k, r := range tx.edits {
 		if next.rows[k] = r; !r.exists() {

@@ -3,6 +3,8 @@ package catalog
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -71,7 +73,9 @@ func batchOf(edits map[key]row) (column.Batch, []int8, error) {
 		builders[i] = array.NewStringBuilder(memory.DefaultAllocator)
 	}
 	kinds := make([]int8, 0, len(edits))
-	for k, r := range edits {
+	byName := func(a, b key) int { return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.kind, b.kind)) }
+	for _, k := range slices.SortedFunc(maps.Keys(edits), byName) { // so that one change always makes the same files
+		r := edits[k]
 		properties, err := json.Marshal(r.properties)
 		if err != nil {
 			return column.Batch{}, nil, err

@@ -25,7 +25,7 @@ func (c *Catalog) upkeep(ctx context.Context, v *version) error {
 		return err
 	}
 	if s := result.Snapshot; s != nil && s.ID == v.snapshot.ID+1 {
-		c.last.Store(&version{snapshot: s, properties: s.Properties, rows: v.rows, complete: true})
+		c.last.Store(&version{mu: make(lock, 1), snapshot: s, properties: s.Properties, rows: v.rows, complete: true})
 	}
 	_, err = upkeep.Expire(ctx, p, upkeep.Retention{Keep: keptSnapshots})
 	return err

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/engine/read"
@@ -29,12 +28,15 @@ type version struct {
 	snapshot   *meta.Snapshot // nil until the first change
 	properties map[string]string
 
-	mu       sync.Mutex
+	mu       lock
 	view     *gate.View
 	rows     map[key]row     // never changed once complete
 	asked    map[string]bool // ids
 	complete bool
 }
+
+// lock is held while the store is read, so a context must be able to give up on it.
+type lock chan struct{}
 
 func lastBirthIn(properties map[string]string) birth {
 	n, _ := strconv.ParseInt(properties[lastBirthProperty], 10, 64) // none is zero
@@ -53,7 +55,7 @@ func (c *Catalog) current(ctx context.Context, access options.Access) (*version,
 		return nil, inManifest(err)
 	}
 	if v == nil || !v.snapshot.Same(snapshot) || !maps.Equal(v.properties, properties) {
-		v = &version{snapshot: snapshot, properties: properties, complete: snapshot == nil}
+		v = &version{mu: make(lock, 1), snapshot: snapshot, properties: properties, complete: snapshot == nil}
 		c.last.Store(v)
 	}
 	return v, c.warehouse.CatalogFlags().Check(properties, access)
@@ -120,8 +122,12 @@ func (c *Catalog) propertiesOf(ctx context.Context, s *meta.Snapshot) (propertie
 
 // load reads the rows that are stored under an id, or given "" all rows.
 func (v *version) load(ctx context.Context, w *gate.Warehouse, id string) error {
-	v.mu.Lock()
-	defer v.mu.Unlock()
+	select {
+	case v.mu <- struct{}{}:
+		defer func() { <-v.mu }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	if v.complete || v.asked[id] {
 		return nil
 	}
@@ -179,7 +185,7 @@ func checkManifestSchema(s *meta.Schema) error {
 
 // row returns a row that has been loaded.
 func (v *version) row(k key) row {
-	v.mu.Lock()
-	defer v.mu.Unlock()
+	v.mu <- struct{}{}
+	defer func() { <-v.mu }()
 	return v.rows[k]
 }

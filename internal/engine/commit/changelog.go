@@ -73,7 +73,7 @@ func (c *committer) writeChangelog(ctx context.Context, v *gate.View, next *meta
 	for i := range entries {
 		*next.ChangelogRecordCount += entries[i].File.Rows
 	}
-	next.ChangelogManifestList, next.ChangelogManifestListSize, err = c.files.writeList(ctx, v, manifests)
+	next.ChangelogManifestList, next.ChangelogManifestListSize, err = c.files.writeList(ctx, v, deltaSide, manifests)
 	c.referenced = append(append(c.referenced, namesOf(manifests)...), next.ChangelogManifestList)
 	return err
 }

@@ -18,17 +18,26 @@ type files struct {
 	id     string
 
 	mu    sync.Mutex
-	count int
+	count [2]int   // by side
 	names []string // given out, and not discarded since
 }
 
 func newFiles(p *gate.Permit) *files { return &files{permit: p, id: uuid.NewString()} }
 
-func (f *files) name(prefix string) string {
+// side tells apart the two halves of a snapshot, which are written at once. Each numbers its own
+// files, so that no name depends on which half is the faster.
+type side int
+
+const (
+	deltaSide side = iota
+	baseSide
+)
+
+func (f *files) name(prefix string, of side) string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	name := fmt.Sprintf("%s-%s-%d", prefix, f.id, f.count)
-	f.count, f.names = f.count+1, append(f.names, name)
+	name := fmt.Sprintf("%s-%s-%d", prefix, f.id, 2*f.count[of]+int(of))
+	f.count[of], f.names = f.count[of]+1, append(f.names, name)
 	return name
 }
 
@@ -40,12 +49,12 @@ func (f *files) create(ctx context.Context, name string, data []byte) error {
 	return nil
 }
 
-func (f *files) writeList(ctx context.Context, v *gate.View, rows []manifest.Meta) (name string, size int64, err error) {
+func (f *files) writeList(ctx context.Context, v *gate.View, of side, rows []manifest.Meta) (name string, size int64, err error) {
 	data, err := manifest.EncodeList(rows, v.Options.ManifestCodec)
 	if err != nil {
 		return "", 0, err
 	}
-	name = f.name("manifest-list")
+	name = f.name("manifest-list", of)
 	return name, int64(len(data)), f.create(ctx, name, data)
 }
 
@@ -95,6 +104,7 @@ const manifestEntries = 4096
 
 // roller writes entries to as many manifests as they need.
 type roller struct {
+	side    side
 	files   *files
 	view    *gate.View
 	open    *manifest.Writer
@@ -122,7 +132,7 @@ func (r *roller) flush(ctx context.Context) error {
 	if r.open == nil {
 		return nil
 	}
-	data, m, err := r.open.Finish(r.files.name("manifest"))
+	data, m, err := r.open.Finish(r.files.name("manifest", r.side))
 	if err != nil {
 		return err
 	}

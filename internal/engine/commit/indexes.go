@@ -122,6 +122,6 @@ func (c *committer) writeIndexes(ctx context.Context, v *gate.View, rows []manif
 	if err != nil {
 		return "", err
 	}
-	name := c.files.name("index-manifest")
+	name := c.files.name("index-manifest", deltaSide)
 	return name, c.files.create(ctx, name, data)
 }

@@ -26,13 +26,13 @@ func (c *committer) writeManifests(ctx context.Context, v *gate.View, latest, ne
 	both, inBoth := errgroup.WithContext(ctx)
 	both.Go(func() (err error) {
 		if base, err = c.carry(inBoth, v, latest); err == nil {
-			next.BaseManifestList, next.BaseManifestListSize, err = c.files.writeList(inBoth, v, base)
+			next.BaseManifestList, next.BaseManifestListSize, err = c.files.writeList(inBoth, v, baseSide, base)
 		}
 		return err
 	})
 	both.Go(func() (err error) {
 		if delta, next.DeltaRecordCount, err = c.writeDelta(inBoth, v, latest, next, deleted); err == nil {
-			next.DeltaManifestList, next.DeltaManifestListSize, err = c.files.writeList(inBoth, v, delta)
+			next.DeltaManifestList, next.DeltaManifestListSize, err = c.files.writeList(inBoth, v, deltaSide, delta)
 		}
 		return err
 	})

@@ -76,7 +76,7 @@ type merger struct {
 }
 
 func merge(ctx context.Context, v *gate.View, f *files, inputs []manifest.Meta, whole bool) ([]manifest.Meta, error) {
-	m := &merger{view: v, inputs: inputs, whole: whole, clusters: map[Bucket]*cluster{}, out: roller{files: f, view: v}}
+	m := &merger{view: v, inputs: inputs, whole: whole, clusters: map[Bucket]*cluster{}, out: roller{side: baseSide, files: f, view: v}}
 	if err := m.weigh(ctx); err != nil {
 		return nil, err
 	}

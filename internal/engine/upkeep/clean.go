@@ -33,8 +33,9 @@ func Clean(ctx context.Context, p *gate.Permit, age time.Duration, dryRun bool) 
 	if err := s.all(unfinished.Show(ctx)); err != nil {
 		return Report{}, err
 	}
-	for dir, depth := range map[string]int{".": 0, "schema": 0, "tag": 0, "consumer": 0, checkpoint.Dir: 1} {
-		if err := s.temporaries(unfinished.Show(ctx), dir, depth); err != nil {
+	depths := map[string]int{".": 0, "schema": 0, "tag": 0, "consumer": 0, checkpoint.Dir: 1}
+	for _, dir := range slices.Sorted(maps.Keys(depths)) {
+		if err := s.temporaries(unfinished.Show(ctx), dir, depths[dir]); err != nil {
 			return Report{}, err
 		}
 	}

@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -24,6 +25,7 @@ type target struct {
 
 // add counts the targets that exist. It asks the store about those of unknown size.
 func (r *Report) add(ctx context.Context, v *gate.View, targets []target) error {
+	slices.SortFunc(targets, func(a, b target) int { return cmp.Compare(a.path, b.path) }) // so that the calls have a fixed order
 	gone := make([]bool, len(targets))
 	err := inParallel(ctx, len(targets), func(ctx context.Context, i int) error {
 		if targets[i].size > 0 {
