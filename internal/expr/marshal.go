@@ -2,7 +2,9 @@ package expr
 
 import (
 	"encoding/json"
+	"errors"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -32,12 +34,31 @@ type wireLiteral struct {
 // MarshalJSON writes e for UnmarshalJSON, without its positions in SQL text.
 func (e Expr) MarshalJSON() ([]byte, error) { return json.Marshal(e.wire()) }
 
-// UnmarshalJSON reads what MarshalJSON wrote. The caller makes sure that it arrived unchanged.
+// UnmarshalJSON reads what MarshalJSON wrote. Only the caller can tell that it arrived unchanged.
 func (e *Expr) UnmarshalJSON(data []byte) error {
 	var w wireExpr
-	err := json.Unmarshal(data, &w)
+	if err := json.Unmarshal(data, &w); err != nil {
+		return err
+	}
+	if w.malformed() {
+		return errors.New("a term of its filter lacks a part")
+	}
 	*e = w.expr()
-	return err
+	return nil
+}
+
+// malformed reports whether a term lacks what Bind takes for granted.
+func (w wireExpr) malformed() bool {
+	switch w.Kind {
+	case kindNot:
+		return len(w.Children) != 1 || w.Children[0].malformed()
+	case kindAnd, kindOr:
+		return slices.ContainsFunc(w.Children, wireExpr.malformed)
+	case kindCompare, kindLike:
+		return len(w.Operands) != 2
+	default:
+		return w.Kind > kindLike
+	}
 }
 
 func (e Expr) wire() wireExpr {
