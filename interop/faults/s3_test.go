@@ -73,7 +73,11 @@ func sendsPart(r *http.Request) bool { return r.URL.Query().Has("partNumber") }
 func (w warehouse) wantNoUploads() {
 	w.Helper()
 	for _, upload := range must(client.ListMultipartUploads(w.Context(), &s3.ListMultipartUploadsInput{Bucket: &w.bucket})).Uploads {
-		w.Errorf("the upload of %s was left", *upload.Key)
+		// MinIO lists those of other buckets too.
+		_, err := client.ListParts(w.Context(), &s3.ListPartsInput{Bucket: &w.bucket, Key: upload.Key, UploadId: upload.UploadId})
+		if err == nil || !strings.Contains(err.Error(), "NoSuchUpload") {
+			w.Fatalf("the upload of %s was left (%v)", *upload.Key, err)
+		}
 	}
 }
 
