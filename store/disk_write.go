@@ -38,6 +38,13 @@ func (d *disk) Put(ctx context.Context, name string, data []byte) error {
 }
 
 func (d *disk) Swap(ctx context.Context, name string, old, data []byte) error {
+	if err := d.swap(ctx, name, old, data); err != nil {
+		return err
+	}
+	return d.syncPath(filepath.Dir(filepath.Join(d.root, filepath.FromSlash(name))))
+}
+
+func (d *disk) swap(ctx context.Context, name string, old, data []byte) error {
 	return d.replace(ctx, "swap", name, data, func(temporary, target string) error {
 		if old == nil {
 			return linkNew(temporary, target)

@@ -43,7 +43,7 @@ type Store interface {
 	Put(ctx context.Context, name string, data []byte) error
 
 	// Swap is Put provided that the object holds old, or is absent if old is nil. Otherwise the
-	// error matches io/fs.ErrExist. It is atomic among the callers of Swap.
+	// error matches io/fs.ErrExist. It is atomic among the callers of Swap, and durable.
 	Swap(ctx context.Context, name string, old, data []byte) error
 
 	// URL says where other programs find the store's root, such as "file:///srv/lake" or

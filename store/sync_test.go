@@ -31,3 +31,17 @@ func TestDeleteSyncsEachDirectoryOnce(t *testing.T) {
 		t.Errorf("synced %q", synced)
 	}
 }
+
+func TestSwapSyncsItsDirectory(t *testing.T) {
+	dir := t.TempDir()
+	var last string
+	sync := fsync.File
+	defer func() { fsync.File = sync }()
+	fsync.File = func(f *os.File) error {
+		last = f.Name()
+		return sync(f)
+	}
+	if err := store.Disk(dir).Swap(t.Context(), "hint", nil, []byte("1")); err != nil || last != dir {
+		t.Errorf("error %v, and the last sync was of %s", err, last)
+	}
+}

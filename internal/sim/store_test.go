@@ -99,7 +99,7 @@ func (s *scheduled) Put(ctx context.Context, name string, data []byte) error {
 
 func (s *scheduled) Swap(ctx context.Context, name string, old, data []byte) error {
 	return s.do(ctx, "Swap", name, 0, func(bool) error {
-		return s.proc.world.medium.change(name, false, func() error { return s.inner.Swap(ctx, name, old, data) })
+		return s.proc.world.medium.change(name, true, func() error { return s.inner.Swap(ctx, name, old, data) })
 	})
 }
 
