@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -26,6 +27,7 @@ type medium struct {
 	root     string      // unused in memory
 	memory   store.Store // nil on disk
 	unsynced map[string][]undo
+	syncing  sync.Mutex // the model's own calls take no turns, so they may sync side by side
 }
 
 // undo takes back one change to a directory.
@@ -66,6 +68,8 @@ func (m *medium) sync(f *os.File) error {
 		return os.Chtimes(f.Name(), time.Now(), time.Now())
 	}
 	dir, err := filepath.Rel(m.root, f.Name())
+	m.syncing.Lock()
+	defer m.syncing.Unlock()
 	delete(m.unsynced, filepath.ToSlash(dir))
 	return err
 }
