@@ -3,132 +3,158 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
-	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
-	"slices"
+	"runtime"
+	"syscall"
+	"time"
 )
 
-// warmUpRows is the size at which a process first rehearses its workload, to load its code.
-const warmUpRows = 100
+const quickScale = 0.002
 
-// comparison times every contender on every workload.
+// comparison times the contenders on the workloads.
 type comparison struct {
-	config
-	scratch string
+	workloads                   []workload
+	corpora                     []corpus
+	contenders                  []contender
+	scale                       float64
+	runs                        int
+	limit                       time.Duration
+	quick, docs, installed, pgo bool
+	dir, profiles               string
+	airports, resultsPath       string
+
+	scratch   string
+	library   *library
+	s3        *s3Server // nil until it is needed
+	processes map[string]*process
+	states    map[string]state
+	warmed    map[string]bool // the operations that the JVM has done
+	faults    []error
 }
 
-func compare(ctx context.Context, cfg config, scratch string) error {
-	c := comparison{cfg, scratch}
+func parseComparisonFlags(args []string) *comparison {
+	c := &comparison{workloads: workloads, corpora: corpora, contenders: contenders}
+	subsetFlag("workloads", &c.workloads, func(w workload) string { return w.name })
+	subsetFlag("data", &c.corpora, func(d corpus) string { return d.name })
+	subsetFlag("contenders", &c.contenders, func(c contender) string { return c.name })
+	flag.Float64Var(&c.scale, "scale", 1, "multiply the size of the generated data by this")
+	flag.IntVar(&c.runs, "runs", 5, "the most timed runs of a contender on a workload; 0 only reports the saved results")
+	flag.DurationVar(&c.limit, "limit", time.Minute, "stop a peer whose step takes longer than this")
+	flag.BoolVar(&c.quick, "quick", false, "only check the rows, on tiny data; a peer that fails then fails the command")
+	flag.BoolVar(&c.docs, "docs", false, "write all saved results into docs/performance.md and its chart")
+	flag.BoolVar(&c.installed, "installed", false, "take the peers as installed")
+	flag.BoolVar(&c.pgo, "pgo", true, "build Tarn with cmd/tarn/default.pgo, if that exists")
+	flag.StringVar(&c.resultsPath, "results", "", "merge the results into `FILE` (default bench/results.json with --docs, else one under .tools)")
+	flag.StringVar(&c.airports, "airports", filepath.Join(checkout, "..", "shared", "data", "ourairports"), "find the OurAirports files in `DIR`")
+	flag.StringVar(&c.dir, "dir", "", "keep scratch files under `DIR` (default the system's temporary directory)")
+	flag.StringVar(&c.profiles, "cpuprofile", "", "write a CPU profile of each of Tarn's runs to `DIR`/WORKLOAD.DATA.CONTENDER.N.prof")
+	if err := flag.CommandLine.Parse(args); err != nil || flag.NArg() > 0 || c.scale <= 0 || c.runs < 0 || c.limit <= 0 || c.quick && c.docs {
+		fmt.Fprintln(os.Stderr, "bench takes only flags, with a positive scale and limit, no negative runs, and not both --quick and --docs")
+		flag.Usage()
+		os.Exit(2)
+	}
+	if c.quick {
+		c.scale, c.runs = quickScale, 1
+	}
+	if c.resultsPath == "" && c.docs {
+		c.resultsPath = "results.json"
+	} else if c.resultsPath == "" {
+		c.resultsPath = filepath.Join(tools, "bench-results", fmt.Sprintf("scale-%g.json", c.scale))
+	}
+	return c
+}
+
+func (c *comparison) run() error {
+	saved, err := loadResults(c.resultsPath, c.scale)
+	if err != nil {
+		return err
+	}
+	shown := saved
+	if c.runs > 0 {
+		if shown, err = c.measure(saved); err != nil {
+			return err
+		}
+	}
+	if !c.quick {
+		printTargets(shown)
+	}
+	if err := errors.Join(c.faults...); err != nil || !c.docs {
+		return err
+	}
+	return writeDocs(saved)
+}
+
+// measure returns the results of this run. It merges them into saved, and saves that, as they come.
+func (c *comparison) measure(saved *results) (fresh *results, err error) {
+	if runtime.GOOS != "linux" {
+		return nil, errors.New("the comparison needs Linux, to measure memory and to choose cores")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	defer func() { err = errors.Join(err, c.close()) }()
+	if err := c.open(ctx); err != nil {
+		return nil, err
+	}
+	fresh = &results{Scale: c.scale}
+	saved.Machine, saved.PGO = describeMachine(), c.pgo
+	fmt.Printf("Scale %g, zstd level 1, %s\n", c.scale, saved.Machine)
+	for _, d := range c.corpora {
+		for _, w := range c.workloads {
+			started := time.Now()
+			cells, err := c.contest(ctx, w, d)
+			if err != nil {
+				return nil, fmt.Errorf("%s of %s: %w", w.name, d.name, err)
+			}
+			if len(cells) == 0 {
+				continue
+			}
+			printContest(cells, time.Since(started))
+			fresh.merge(cells)
+			saved.merge(cells)
+			if err := saved.save(c.resultsPath); err != nil {
+				return nil, err
+			}
+		}
+		if err := c.forgetStates(); err != nil {
+			return nil, err
+		}
+	}
+	return fresh, nil
+}
+
+func (c *comparison) open(ctx context.Context) (err error) {
+	c.processes, c.states, c.warmed = map[string]*process{}, map[string]state{}, map[string]bool{}
 	if c.profiles != "" {
 		if err := os.MkdirAll(c.profiles, 0o777); err != nil {
 			return err
 		}
 	}
-	for _, size := range []int{warmUpRows, c.rows} {
-		for _, d := range []dataset{initial, changes} {
-			if err := writeStream(c.inputPath(d, size), orderSchema, toBatches(d.rows(size))); err != nil {
-				return err
-			}
-		}
-	}
-	printHeading(cfg)
-	for _, w := range c.workloads {
-		results, err := c.measure(ctx, w)
-		if err != nil {
-			return err
-		}
-		printResults(w.name, results)
-	}
-	return nil
-}
-
-// measure has the contenders take turns, so that a slow spell of the machine falls on all of them.
-func (c comparison) measure(ctx context.Context, w workload) ([]result, error) {
-	want := digestOf(w.result(c.rows))
-	results := make([]result, len(c.contenders))
-	for range c.runs {
-		for i, who := range c.contenders {
-			results[i].contender = who.name
-			if err := c.runOnce(ctx, w, who, want, &results[i]); err != nil {
-				return nil, fmt.Errorf("%s by %s: %w", w.name, who.name, err)
-			}
-		}
-	}
-	return results, nil
-}
-
-func (c comparison) runOnce(ctx context.Context, w workload, who contender, want digest, r *result) (err error) {
-	dir, err := os.MkdirTemp(c.scratch, w.name)
-	if err != nil {
+	if c.scratch, err = os.MkdirTemp(c.dir, "tarn-bench-"); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-
-	steps := c.steps(w, filepath.Join(dir, "table"), c.rows)
-	setup, timed := steps[:len(steps)-1], steps[len(steps)-1]
-	if _, err := who.do(ctx, setup...); err != nil {
+	if c.scratch, err = filepath.Abs(c.scratch); err != nil {
 		return err
 	}
-	timed.Output = filepath.Join(dir, "rows.arrows")
-	if c.profiles != "" {
-		timed.Profile = filepath.Join(c.profiles, w.name+".prof")
-	}
-	m, err := who.do(ctx, append(c.steps(w, filepath.Join(dir, "warm-up"), warmUpRows), timed)...)
-	if err != nil {
+	if err := c.install(ctx); err != nil {
 		return err
 	}
-	r.runs = append(r.runs, m)
-	if len(r.runs) > 1 {
-		return nil
-	}
-
-	if r.bytes, err = sizeOnDisk(timed.Dir); err != nil {
-		return err
-	}
-	if timed.Op != opScan {
-		if _, err := who.do(ctx, step{Op: opScan, Dir: timed.Dir, Buckets: timed.Buckets, Output: timed.Output}); err != nil {
-			return err
-		}
-	}
-	return checkStream(timed.Output, want)
+	c.library, err = openLibrary(c.scale, c.airports)
+	return err
 }
 
-// steps returns all of a workload at the given size. The last step is the timed one.
-func (c comparison) steps(w workload, dir string, size int) []step {
-	buckets := 0
-	if w.keyed {
-		buckets = c.buckets
+func (c *comparison) close() error {
+	for _, p := range c.processes {
+		p.stop()
 	}
-	var steps []step
-	for _, o := range slices.Insert(w.operations(), 0, operation{op: opCreate}) {
-		s := step{Op: o.op, Dir: dir, Buckets: buckets}
-		switch o.op {
-		case opCreate:
-			s.Input = c.inputPath(initial, warmUpRows)
-		case opWrite:
-			s.Input = c.inputPath(o.input, size)
-		}
-		steps = append(steps, s)
+	if c.library != nil {
+		c.library.process.stop()
 	}
-	return steps
-}
-
-func (c comparison) inputPath(d dataset, size int) string {
-	return filepath.Join(c.scratch, fmt.Sprintf("input-%d-%d.arrows", d, size))
-}
-
-func sizeOnDisk(dir string) (total int64, err error) {
-	err = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		info, err := entry.Info()
-		if err == nil {
-			total += info.Size()
-		}
-		return err
-	})
-	return total, err
+	if c.s3 != nil {
+		c.s3.stop()
+	}
+	return os.RemoveAll(c.scratch)
 }

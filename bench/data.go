@@ -4,9 +4,10 @@ import (
 	"iter"
 	"math/bits"
 	"strconv"
+	"time"
 )
 
-// order is a row of every table in the benchmark.
+// order is a row of the tables that the subcommands make.
 type order struct {
 	id       int64
 	customer int64
@@ -16,29 +17,19 @@ type order struct {
 	updated  int64 // microseconds
 }
 
-// dataset names the rows of one commit. Its ids are distinct and in no order.
-type dataset int
-
-const (
-	initial dataset = iota + 1 // every id below the size
-	changes                    // half as many rows: four in five replace an initial one, the rest are new
-)
-
-func idLimit(size int) int { return size + size/4 }
-
-func (d dataset) rows(size int) iter.Seq[order] {
-	count, ids := size, size
-	if d == changes {
-		count, ids = size/2, idLimit(size)
-	}
+// initialOrders yields every id below size, in no order.
+func initialOrders(size int) iter.Seq[order] {
 	return func(yield func(order) bool) {
-		for i := range count {
-			if !yield(newOrder(shuffled(uint64(i), uint64(ids), uint64(d)), uint64(d))) {
+		for i := range uint64(size) {
+			if !yield(newOrder(shuffled(i, uint64(size), initial), initial)) {
 				return
 			}
 		}
 	}
 }
+
+// initial is the version of a row that no upsert has touched.
+const initial = 1
 
 var (
 	statuses = []string{"open", "paid", "packed", "shipped", "returned"}
@@ -56,6 +47,15 @@ func newOrder(id, version uint64) order {
 		note:     remarks[a>>50%uint64(len(remarks))] + " ref " + strconv.FormatUint(b>>16, 36),
 		updated:  1_700_000_000_000_000 + int64(b%30_000_000_000_000),
 	}
+}
+
+func (o order) appendCSV(b []byte) []byte {
+	b = append(strconv.AppendInt(b, o.id, 10), ',')
+	b = append(strconv.AppendInt(b, o.customer, 10), ',')
+	b = append(strconv.AppendFloat(b, o.amount, 'f', -1, 64), ',')
+	b = append(append(b, o.status...), ',')
+	b = append(append(b, o.note...), ',')
+	return append(time.UnixMicro(o.updated).UTC().AppendFormat(b, "2006-01-02 15:04:05.000000"), '\n')
 }
 
 // mix is the finaliser of SplitMix64.

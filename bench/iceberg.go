@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/bench/worker"
 )
 
 const icebergArgument = "iceberg"
@@ -81,7 +82,7 @@ func (b *icebergBench) profile(name string) string {
 
 // upsert replaces a hundredth of the rows, all over the table.
 func (b *icebergBench) upsert(run int) iter.Seq[order] {
-	version := uint64(initial) + 1 + uint64(run)
+	version := initial + 1 + uint64(run)
 	return func(yield func(order) bool) {
 		for i := 0; i < b.rows/100 && yield(newOrder(shuffled(uint64(i), uint64(b.rows), version), version)); i++ {
 		}
@@ -99,7 +100,7 @@ func (b *icebergBench) finalRows(yield func(order) bool) {
 	for id := range int64(b.rows) {
 		row, ok := replaced[id]
 		if !ok {
-			row = newOrder(uint64(id), uint64(initial))
+			row = newOrder(uint64(id), initial)
 		}
 		if !yield(row) {
 			return
@@ -171,7 +172,7 @@ func timeWrite(ctx context.Context, table *tarn.Table, input []arrow.RecordBatch
 
 func (b *icebergBench) measureScans(ctx context.Context, locations []string) error {
 	rows := filepath.Join(b.scratch, "rows.arrows")
-	if err := writeStream(rows, orderSchema, toBatches(b.finalRows)); err != nil {
+	if err := worker.WriteStream(rows, orderSchema, toBatches(b.finalRows)); err != nil {
 		return err
 	}
 	python := filepath.Join(checkout, ".tools", "pyiceberg", "bin", "python")

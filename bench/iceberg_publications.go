@@ -55,7 +55,7 @@ func (b *icebergBench) timePublications(ctx context.Context, dir string, key []s
 		return nil, err
 	}
 	var shown int64
-	rows := slices.Collect(initial.rows(b.keys))
+	rows := slices.Collect(initialOrders(b.keys))
 	for commit := range b.publications {
 		if err := write(ctx, table, slices.Collect(toBatches(slices.Values(rows)))); err != nil {
 			return nil, err

@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/bench/worker"
 	"github.com/tarnlake/tarn/store"
 )
 
@@ -239,7 +240,7 @@ func (l *lineageBench) measureLance(ctx context.Context) error {
 		return nil
 	}
 	rows, values, input := filepath.Join(l.scratch, "rows.arrows"), filepath.Join(l.scratch, "values.arrows"), l.backfill("fingerprint")
-	if err := errors.Join(writeStream(rows, l.schema, wideRows(l.schema, l.rows)), writeStream(values, input[0].Schema(), slices.Values(input))); err != nil {
+	if err := errors.Join(worker.WriteStream(rows, l.schema, wideRows(l.schema, l.rows)), worker.WriteStream(values, input[0].Schema(), slices.Values(input))); err != nil {
 		return err
 	}
 	python := filepath.Join(checkout, ".tools", "pylance", "bin", "python")

@@ -34,9 +34,4 @@ func printTarget(label string, figure float64, unit, target string, met bool) {
 
 func middle(seconds []float64) float64 { return median(slices.Sorted(slices.Values(seconds))) }
 
-func mean(seconds []float64) (sum float64) {
-	for _, s := range seconds {
-		sum += s
-	}
-	return sum / float64(len(seconds))
-}
+func mean(seconds []float64) float64 { return sum(seconds) / float64(len(seconds)) }

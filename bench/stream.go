@@ -1,20 +1,23 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"iter"
-	"os"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/tarnlake/tarn"
 )
 
-// Rows pass between processes as Arrow IPC streams, in batches of this many.
-const batchRows = 1 << 16
+const (
+	tableName = "bench.orders"
+	batchRows = 1 << 16
+)
 
 const orderColumns = "id BIGINT NOT NULL, customer BIGINT, amount DOUBLE, status STRING, note STRING, updated TIMESTAMP(6)"
 
@@ -47,39 +50,19 @@ func toBatches(rows iter.Seq[order]) iter.Seq[arrow.RecordBatch] {
 	}
 }
 
-func writeStream(path string, schema *arrow.Schema, batches iter.Seq[arrow.RecordBatch]) (err error) {
-	file, err := os.Create(path)
+func write(ctx context.Context, table *tarn.Table, batches []arrow.RecordBatch) (err error) {
+	w, err := table.NewWriter(ctx, nil)
 	if err != nil {
 		return err
 	}
-	w := ipc.NewWriter(file, ipc.WithSchema(schema))
-	defer func() { err = errors.Join(err, w.Close(), file.Close()) }()
-	for batch := range batches {
-		if err := w.Write(batch); err != nil {
+	defer func() { err = errors.Join(err, w.Close()) }()
+	for _, batch := range batches {
+		if err := w.Write(ctx, batch); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// readStream calls use with each batch, which is valid until use returns unless it is retained.
-func readStream(path string, use func(arrow.RecordBatch) error) (err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	r, err := ipc.NewReader(file)
-	if err != nil {
-		return err
-	}
-	defer r.Release()
-	for r.Next() {
-		if err := use(r.RecordBatch()); err != nil {
-			return err
-		}
-	}
-	return r.Err()
+	_, err = w.Commit(ctx, nil)
+	return err
 }
 
 // digest stands for a multiset of rows, within one process.
@@ -123,16 +106,4 @@ func digestOf(rows iter.Seq[order]) (d digest) {
 		d.add(row)
 	}
 	return d
-}
-
-// checkStream fails unless the file holds exactly the wanted rows.
-func checkStream(path string, want digest) error {
-	var got digest
-	if err := readStream(path, got.addBatch); err != nil {
-		return err
-	}
-	if got != want {
-		return fmt.Errorf("the %d rows read are not the %d expected", got.rows, want.rows)
-	}
-	return nil
 }

@@ -93,7 +93,7 @@ func loadOrders(ctx context.Context, dir string, rows int, options map[string]st
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, w.Close()) }()
-	return table, commitOrders(ctx, w, initial.rows(rows))
+	return table, commitOrders(ctx, w, initialOrders(rows))
 }
 
 func commitOrders(ctx context.Context, w *tarn.Writer, rows iter.Seq[order]) error {
@@ -122,7 +122,7 @@ func (u *upkeepBench) stream(ctx context.Context, dir string) (err error) {
 	}
 	defer func() { err = errors.Join(err, w.Close()) }()
 	model := make([]order, u.keys)
-	for row := range initial.rows(u.keys) {
+	for row := range initialOrders(u.keys) {
 		model[row.id] = row
 	}
 	fmt.Printf("\n%d commits of %d upserts to %d rows, keeping at most %d snapshots\n", u.commits, u.commitRows, u.keys, u.retained)

@@ -22,7 +22,7 @@ func (u *upkeepBench) timeGets(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	scanSeconds, err := timeScan(ctx, table, digestOf(initial.rows(u.getRows)))
+	scanSeconds, err := timeScan(ctx, table, digestOf(initialOrders(u.getRows)))
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (u *upkeepBench) timeGet(ctx context.Context, open func() (*tarn.Scan, erro
 	for i := range times {
 		id := mix(seed<<32|uint64(i)) % uint64(u.getRows)
 		var got, want digest
-		want.add(newOrder(id, uint64(initial)))
+		want.add(newOrder(id, initial))
 		started := time.Now()
 		scan, err := open()
 		if err != nil {

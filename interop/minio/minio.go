@@ -1,4 +1,4 @@
-// Package minio runs a real S3 server on loopback, for the suites one directory below interop.
+// Package minio runs a real S3 server on loopback.
 package minio
 
 import (
@@ -16,6 +16,9 @@ import (
 
 	"github.com/tarnlake/tarn/internal/storetest/fakes3"
 )
+
+// Program is the server's path. The default suits the suites one directory below interop.
+var Program = "../../.tools/minio/bin/minio"
 
 // Root is the keys that may do anything.
 var Root = aws.Credentials{AccessKeyID: fakes3.AccessKey, SecretAccessKey: fakes3.SecretKey}
@@ -50,7 +53,7 @@ func (s *Server) Config(keys aws.Credentials) aws.Config {
 // Restart kills the server if it runs, and returns when it is ready again.
 func (s *Server) Restart() error {
 	s.Kill()
-	process := exec.Command("../../.tools/minio/bin/minio", "server", "--quiet", "--address", s.address, filepath.Join(s.dir, "data"))
+	process := exec.Command(Program, "server", "--quiet", "--address", s.address, filepath.Join(s.dir, "data"))
 	process.Env = []string{
 		"HOME=" + s.dir, "MINIO_BROWSER=off", "MINIO_UPDATE=off",
 		"MINIO_ROOT_USER=" + Root.AccessKeyID, "MINIO_ROOT_PASSWORD=" + Root.SecretAccessKey,
