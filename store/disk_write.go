@@ -16,6 +16,10 @@ import (
 // createAttempts bounds the race with processes that prune a directory while it is empty.
 const createAttempts = 1000
 
+// writeBackBytes is how much of an upload gathers before the disk is set to work on it, which leaves
+// little for the sync in Commit to wait for.
+const writeBackBytes = 2 << 20
+
 // diskUpload is a hidden file beside its target. While it exists its directory cannot be pruned.
 type diskUpload struct {
 	ctx    context.Context
@@ -23,6 +27,8 @@ type diskUpload struct {
 	file   *os.File // nil once the upload has ended
 	target string
 	err    error // the first failure; a file with a hole in it must not be committed
+
+	size, writtenBack int64
 }
 
 func (d *disk) Create(ctx context.Context, name string) (Upload, error) {
@@ -161,6 +167,11 @@ func (u *diskUpload) check() error {
 func (u *diskUpload) Write(p []byte) (n int, err error) {
 	if u.check() == nil {
 		n, u.err = u.file.Write(p)
+	}
+	u.size += int64(n)
+	if end := u.size - u.size%writeBackBytes; u.err == nil && end > u.writtenBack {
+		startWriteBack(u.file, u.writtenBack, end-u.writtenBack)
+		u.writtenBack = end
 	}
 	return n, u.err
 }
