@@ -106,7 +106,7 @@ func (w *Writer) Write(ctx context.Context, batch arrow.RecordBatch) error {
 	for _, name := range schema.PrimaryKeys {
 		keyIDs = append(keyIDs, schema.Fields[types.IndexOf(schema.Fields, name)].ID)
 	}
-	rows, kinds, err := conform.Batch(batch, schema.Fields, keyIDs)
+	rows, kinds, err := conform.Borrow(batch, schema.Fields, keyIDs)
 	if err != nil {
 		return publicValueError(err, 0)
 	}

@@ -53,11 +53,10 @@ func pack(s source, t types.Type) (packed, error) {
 	}
 }
 
-// packOffsets copies a run of values in one piece where it can.
+// packOffsets takes a run of values in one piece where it can.
 func packOffsets[Offset int32 | int64](s source) (packed, error) {
-	p := packed{offsets: make([]int32, s.n+1)}
 	if s.n == s.gaps {
-		return p, nil
+		return packed{offsets: make([]int32, s.n+1)}, nil
 	}
 	offsets := arrow.GetOffsets[Offset](s.array.Data(), 1)
 	var data []byte
@@ -68,7 +67,7 @@ func packOffsets[Offset int32 | int64](s source) (packed, error) {
 		offsets = offsets[s.from : s.from+s.n+1]
 	}
 	first, last := offsets[0], offsets[len(offsets)-1]
-	if first < 0 || int64(last) > int64(len(data)) || !slices.IsSorted(offsets) {
+	if first < 0 || int64(last) > int64(len(data)) || !ascending(offsets) {
 		return packed{}, errMalformed
 	}
 	if s.picks != nil || last-first > math.MaxInt32 || hidesData(s, offsets) {
@@ -77,11 +76,25 @@ func packOffsets[Offset int32 | int64](s source) (packed, error) {
 		}
 		return packValues(s, func(p int) []byte { return data[offsets[p]:offsets[p+1]] })
 	}
+	p := packed{data: share(&s, data[first:last])}
+	if same, ok := any(offsets).([]int32); ok && first == 0 {
+		p.offsets = share(&s, same)
+		return p, nil
+	}
+	p.offsets = make([]int32, len(offsets))
 	for i, offset := range offsets {
 		p.offsets[i] = int32(offset - first)
 	}
-	p.data = slices.Clone(data[first:last])
 	return p, nil
+}
+
+// ascending is slices.IsSorted without branches, for offsets whose first is not negative.
+func ascending[Offset int32 | int64](offsets []Offset) bool {
+	var signs, previous Offset
+	for _, offset := range offsets {
+		signs, previous = signs|offset|(offset-previous), offset
+	}
+	return signs >= 0
 }
 
 // hidesData reports whether some NULL in a run spans bytes, which Arrow allows.
@@ -116,6 +129,9 @@ func packValues[V string | []byte](s source, value func(position int) V) (packed
 }
 
 func (p packed) checkUTF8() error {
+	if isASCII(p.data) {
+		return nil
+	}
 	// Valid text stays valid when it is cut only where a character starts.
 	splitsCharacter := func(offset int32) bool { return int(offset) < len(p.data) && !utf8.RuneStart(p.data[offset]) }
 	if utf8.Valid(p.data) && !slices.ContainsFunc(p.offsets, splitsCharacter) {

@@ -23,6 +23,15 @@ import (
 // other NOT NULL fields get zero values. Every error is errs.Invalid, and one about a single value
 // is a *ValueError.
 func Batch(rec arrow.RecordBatch, fields []types.Field, keyIDs []int) (b column.Batch, kinds []int8, err error) {
+	return batch(rec, fields, keyIDs, false)
+}
+
+// Borrow is Batch, but columns that need no change share rec's memory, and last only as long as it.
+func Borrow(rec arrow.RecordBatch, fields []types.Field, keyIDs []int) (b column.Batch, kinds []int8, err error) {
+	return batch(rec, fields, keyIDs, true)
+}
+
+func batch(rec arrow.RecordBatch, fields []types.Field, keyIDs []int, borrow bool) (b column.Batch, kinds []int8, err error) {
 	names := types.Names(fields)
 	positions, err := Match(fieldNames(rec.Schema().Fields()), append(names, RowKindColumn))
 	if err != nil {
@@ -36,7 +45,7 @@ func Batch(rec arrow.RecordBatch, fields []types.Field, keyIDs []int) (b column.
 	}
 	retractions := slices.ContainsFunc(kinds, retracts)
 	for i, f := range fields {
-		s := source{n: b.Rows}
+		s := source{n: b.Rows, borrow: borrow}
 		if positions[i] >= 0 {
 			s.array = rec.Column(positions[i])
 		}
@@ -56,10 +65,17 @@ func Batch(rec arrow.RecordBatch, fields []types.Field, keyIDs []int) (b column.
 // is not wanted, or that comes twice, is errs.Invalid.
 func Match(given, wanted []string) ([]int, error) {
 	positions := slices.Repeat([]int{-1}, len(wanted))
+	var byName map[string]int // made once a name is out of order
 	for at, name := range given {
 		i := at
 		if i >= len(wanted) || wanted[i] != name {
-			i = slices.Index(wanted, name)
+			if byName == nil {
+				byName = make(map[string]int, len(wanted))
+				for i, name := range slices.Backward(wanted) {
+					byName[name] = i + 1
+				}
+			}
+			i = byName[name] - 1
 		}
 		switch {
 		case i < 0:
@@ -80,7 +96,7 @@ func fieldNames(fields []arrow.Field) []string {
 	return names
 }
 
-// convert returns the values of s as a fresh array of t's canonical type.
+// convert returns the values of s as an array of t's canonical type.
 func convert(s source, t types.Type) (arrow.Array, error) {
 	if err := s.resolve(t); err != nil {
 		return nil, err

@@ -84,6 +84,10 @@ func TestCanonicalBatchesComeThroughUnchanged(t *testing.T) {
 	}
 }
 
+var converters = map[string]func(arrow.RecordBatch, []types.Field, []int) (column.Batch, []int8, error){
+	"Batch": conform.Batch, "Borrow": conform.Borrow,
+}
+
 func TestConversionsKeepValues(t *testing.T) {
 	for _, c := range []struct {
 		from     arrow.DataType
@@ -100,6 +104,12 @@ func TestConversionsKeepValues(t *testing.T) {
 		{arrow.FixedWidthTypes.Float16, `[1.5]`, "DOUBLE", `[1.5]`},
 		{i8, `[-99, null]`, "DECIMAL(4,2)", `["-99.00", null]`},
 		{decimal(38, 30), `["-12.5", null]`, "DECIMAL(3,1)", `["-12.5", null]`},
+		{decimal(5, 2), `["19.90", "-0.10"]`, "DECIMAL(3,1)", `["19.9", "-0.1"]`},
+		{decimal(5, 2), `["19.90", "-0.10"]`, "DECIMAL(6,3)", `["19.900", "-0.100"]`},
+		{decimal(5, 0), `["999", "-999", "512"]`, "DECIMAL(3,0)", `["999", "-999", "512"]`},
+		{nanos, `[5000000, -1000000]`, "TIMESTAMP(3)", `[5, -1]`},
+		{nanos, `[86400000000000]`, "DATE", `[1]`},
+		{arrow.FixedWidthTypes.Time64us, `[5000]`, "TIME(3)", `[5]`},
 		{decimal(5, 2), `["19.99"]`, "DOUBLE", `[19.99]`},
 		{decimal(5, 2), `["-7.00"]`, "INT", `[-7]`},
 		{&arrow.Decimal256Type{Precision: 50, Scale: 1}, `["1.5"]`, "DECIMAL(5,2)", `["1.50"]`},
@@ -126,10 +136,15 @@ func TestConversionsKeepValues(t *testing.T) {
 		in, want := fromJSON(c.from, c.values), fromJSON(fields[0].Type.Arrow(), c.want)
 		for from := range in.Len() + 1 {
 			slice := func(a arrow.Array) arrow.Array { return array.NewSlice(a, int64(from), int64(a.Len())) }
-			got, _, err := conform.Batch(record("c", slice(in)), fields, nil)
-			if err != nil || !array.Equal(got.Columns[0], slice(want)) {
-				t.Errorf("%s %s from row %d as %s: got %v, %v", c.from, c.values, from, c.to, got.Columns, err)
+			for name, convert := range converters {
+				got, _, err := convert(record("c", slice(in)), fields, nil)
+				if err != nil || !array.Equal(got.Columns[0], slice(want)) {
+					t.Errorf("%s: %s %s from row %d as %s: got %v, %v", name, c.from, c.values, from, c.to, got.Columns, err)
+				}
 			}
+		}
+		if !array.Equal(in, fromJSON(c.from, c.values)) {
+			t.Errorf("%s %s as %s: the input became %v", c.from, c.values, c.to, in)
 		}
 	}
 }
@@ -168,6 +183,10 @@ func TestValuesThatWouldChangeAreRefused(t *testing.T) {
 		{arrow.ListOf(f32), `[[1, 2], [3]]`, "VECTOR<FLOAT, 2>", "1 elements"},
 		{arrow.ListOf(f32), `[null, [3, null]]`, "VECTOR<FLOAT, 2>", "element 1: NULL"},
 		{pair, `[null, {"b": "x"}]`, "ROW<a INT NOT NULL, b STRING>", `field "a": NULL`},
+		{decimal(5, 0), `["0", "1000"]`, "DECIMAL(3,0)", "does not fit"},
+		{decimal(5, 0), `["0", "-1000"]`, "DECIMAL(3,0)", "does not fit"},
+		{decimal(30, 0), `["0", "18446744073709551616"]`, "DECIMAL(3,0)", "does not fit"},
+		{arrow.BinaryTypes.Binary, `["YQ==", "/2Fh` + strings.Repeat("YWFh", 40) + `"]`, "STRING", "UTF-8"},
 		{arrow.ListOf(pair), `[[{"a": 1}]]`, "MAP<STRING, INT>", `field "key": NULL`},
 	} {
 		in := fromJSON(c.from, c.values)

@@ -14,6 +14,9 @@ import (
 
 // decimals converts any numeric array to the unscaled values of t.
 func decimals(s source, t types.Type) ([]decimal128.Num, error) {
+	if from, ok := s.array.DataType().(arrow.DecimalType); ok && int(from.GetScale()) != t.Scale {
+		s.borrow = false
+	}
 	values, scale, ok := unscaled(s)
 	shift := t.Scale - scale
 	if !ok || shift > t.Precision || shift < -text.MaxDecimalDigits {
@@ -28,6 +31,9 @@ func decimals(s source, t types.Type) ([]decimal128.Num, error) {
 		shift = 0
 	}
 	above := decimal128.GetScaleMultiplier(t.Precision - shift)
+	if shift == 0 && wellWithin(values, above) {
+		return values, nil
+	}
 	below, factor := above.Negate(), decimal128.GetScaleMultiplier(shift)
 	for i, v := range values {
 		if !v.Less(above) || !below.Less(v) {
@@ -40,7 +46,18 @@ func decimals(s source, t types.Type) ([]decimal128.Num, error) {
 	return values, nil
 }
 
-// unscaled copies an array of integers, or of decimals of up to 128 bits.
+// wellWithin is a quick proof, without branches, that all values are nearer to zero than limit. It
+// fails for some that are.
+func wellWithin(values []decimal128.Num, limit decimal128.Num) bool {
+	var high, low uint64 // the bits that differ from a value's sign
+	for _, v := range values {
+		sign := uint64(v.HighBits() >> 63)
+		high, low = high|(uint64(v.HighBits())^sign), low|(v.LowBits()^sign)
+	}
+	return decimal128.New(int64(high), low).Less(limit.Sub(decimal128.FromU64(1)))
+}
+
+// unscaled picks an array of integers, or of decimals of up to 128 bits.
 func unscaled(s source) (values []decimal128.Num, scale int, ok bool) {
 	from := s.array.DataType()
 	if d, isDecimal := from.(arrow.DecimalType); isDecimal {

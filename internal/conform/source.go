@@ -21,6 +21,7 @@ type source struct {
 	from    int              // the first position, when picks is nil
 	picks   []int            // a position or noValue for each value; nil for a run
 	excused func(i int) bool // whether value i may be missing from a NOT NULL column; may be nil
+	borrow  bool             // whether the result may share the array's memory
 
 	// Set by resolve.
 	present []byte // bitmap of the values that are not NULL; nil if all
@@ -113,14 +114,23 @@ func (s *source) findGaps() {
 	}
 }
 
-// pick copies the values of a fixed-width array. NULLs become zero, which passes every check.
+// share returns a run of the array's memory if s may borrow it, and otherwise a copy.
+func share[T any](s *source, run []T) []T {
+	if s.borrow {
+		return slices.Clip(run)
+	}
+	return slices.Clone(run)
+}
+
+// pick returns the values of a fixed-width array, which must not be changed if s borrows. NULLs
+// become zero, which passes every check.
 func pick[T arrow.FixedWidthType](s source) []T {
 	if s.n == s.gaps {
 		return make([]T, s.n)
 	}
 	values := arrow.GetValues[T](s.array.Data(), 1)
 	if s.picks == nil && s.gaps == 0 {
-		return slices.Clone(values[s.from : s.from+s.n])
+		return share(&s, values[s.from:s.from+s.n])
 	}
 	out := make([]T, s.n)
 	for i := range out {

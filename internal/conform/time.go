@@ -20,6 +20,7 @@ func dates(s source, t types.Type) ([]int32, error) {
 	if s.array.DataType().ID() == arrow.DATE32 {
 		return pick[int32](s), nil
 	}
+	s.borrow = false
 	values, unit, err := sinceEpoch(s, t)
 	if err == nil {
 		err = rescale(s, t, values, unit, day, day)
@@ -31,6 +32,9 @@ func dates(s source, t types.Type) ([]int32, error) {
 }
 
 func timestamps(s source, t types.Type) ([]int64, error) {
+	if from, ok := s.array.DataType().(*arrow.TimestampType); !ok || from.Unit != t.Unit() {
+		s.borrow = false
+	}
 	values, unit, err := sinceEpoch(s, t)
 	if err != nil {
 		return nil, err
@@ -39,6 +43,7 @@ func timestamps(s source, t types.Type) ([]int64, error) {
 }
 
 func times(s source, t types.Type) ([]int32, error) {
+	s.borrow = false
 	var values []int64
 	var unit time.Duration
 	switch from := s.array.DataType().(type) {
@@ -68,7 +73,7 @@ func Resolution(t types.Type) time.Duration { return time.Duration(math.Pow10(9 
 
 func widen(values []int32) []int64 { return each(values, func(v int32) int64 { return int64(v) }) }
 
-// sinceEpoch copies dates or timestamps, and says what they count. Values without a zone are taken
+// sinceEpoch picks dates or timestamps, and says what they count. Values without a zone are taken
 // as UTC; those of another zone suit only a type that holds instants.
 func sinceEpoch(s source, t types.Type) ([]int64, time.Duration, error) {
 	switch from := s.array.DataType().(type) {
