@@ -24,15 +24,15 @@ type bytesEntry struct {
 }
 
 // head is the first headBytes of a value, padded with zeros. Most values in a dictionary are no
-// longer, and are hashed and compared as two words, with no branch on their length.
-type head struct{ low, high uint64 }
+// longer, and are hashed and compared as three words, with no branch on their length.
+type head struct{ low, middle, high uint64 }
 
-const headBytes = 16
+const headBytes = 24
 
 // headMasks keeps as many bytes of a head as its index.
 var headMasks = func() (masks [headBytes + 1]head) {
 	for n := range masks {
-		masks[n] = head{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+		masks[n] = head{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1, 1<<(8*max(n-16, 0)) - 1}
 	}
 	return masks
 }()
@@ -42,9 +42,12 @@ func headOf(v []byte) head {
 	if cap(v) < headBytes {
 		v = append(make([]byte, 0, headBytes), v...)
 	}
-	mask := &headMasks[min(len(v), headBytes)]
-	v = v[:headBytes]
-	return head{binary.LittleEndian.Uint64(v) & mask.low, binary.LittleEndian.Uint64(v[8:]) & mask.high}
+	return maskedHead((*[headBytes]byte)(v[:headBytes]), &headMasks[min(len(v), headBytes)])
+}
+
+func maskedHead(v *[headBytes]byte, mask *head) head {
+	le := binary.LittleEndian
+	return head{le.Uint64(v[:]) & mask.low, le.Uint64(v[8:]) & mask.middle, le.Uint64(v[16:]) & mask.high}
 }
 
 var hashSeed = maphash.MakeSeed()
@@ -57,8 +60,8 @@ func hashBytes(v []byte, h head) uint64 {
 }
 
 func (h head) hash() uint64 {
-	high, low := bits.Mul64(h.low^0x9E3779B97F4A7C15, h.high^0xD6E8FEB86659FD93)
-	return (high ^ low) * 0x9E3779B97F4A7C15 >> 40
+	high, low := bits.Mul64(h.low^0x9E3779B97F4A7C15, h.middle^0xD6E8FEB86659FD93)
+	return (high ^ low) + h.high + h.high>>32
 }
 
 func (d *bytesDictionary) value(e *bytesEntry) []byte { return d.store[e.start : e.start+e.length] }
@@ -73,6 +76,11 @@ func (d *bytesDictionary) add(src *source, from, to int, valid []byte) (next int
 	d.reserve(len(d.entries), d.hash)
 	data, offsets := slices.Clip(src.data), src.offsets
 	for i := from; i < to; i++ {
+		if offsets[i+1]-offsets[i] <= headBytes {
+			if i = d.addRepeats(src, i, to, valid); i == to {
+				break
+			}
+		}
 		if valid != nil && bit(valid, i) == 0 {
 			continue
 		}
@@ -90,8 +98,8 @@ func (d *bytesDictionary) add(src *source, from, to int, valid []byte) (next int
 			hash = hashBytes(v, head)
 		}
 		var entry int32
-		for ; ; hash++ {
-			slot := &d.slots[hash&uint64(len(d.slots)-1)]
+		for at := home(hash, d.slots); ; at++ {
+			slot := &d.slots[at&uint64(len(d.slots)-1)]
 			if *slot == 0 {
 				if entry = int32(len(d.entries)); !d.insert(slot, v, head) {
 					return i
@@ -110,6 +118,38 @@ func (d *bytesDictionary) add(src *source, from, to int, valid []byte) (next int
 		}
 	}
 	return to
+}
+
+// addRepeats is add for as long as the items are short, and the open page has had them before.
+func (d *bytesDictionary) addRepeats(src *source, from, to int, valid []byte) (next int) {
+	d.indexes = slices.Grow(d.indexes, to-from)
+	indexes, n := d.indexes[:cap(d.indexes)], len(d.indexes)
+	data, offsets, slots, entries := src.data, src.offsets[:to+1], d.slots, d.entries
+items:
+	for next = from; next < to; next++ {
+		if valid != nil && bit(valid, next) == 0 {
+			continue
+		}
+		start := int(offsets[next])
+		length := offsets[next+1] - offsets[next]
+		if uint32(length) > headBytes || start+headBytes > len(data) {
+			break
+		}
+		h := maskedHead((*[headBytes]byte)(data[start:start+headBytes]), &headMasks[length])
+		for slot := home(h.hash(), slots); ; slot = (slot + 1) & uint64(len(slots)-1) {
+			entry := slots[slot] - 1
+			if entry < 0 {
+				break items
+			}
+			if e := &entries[entry]; e.head.low == h.low && e.head.middle == h.middle && e.head.high == h.high && e.length == length && e.used {
+				indexes[n] = entry
+				n++
+				break
+			}
+		}
+	}
+	d.indexes = indexes[:n]
+	return next
 }
 
 func (d *bytesDictionary) insert(slot *int32, v []byte, h head) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/datafile/codec"
 	"github.com/tarnlake/tarn/internal/paimon/datafile/footer"
 	"github.com/tarnlake/tarn/internal/paimon/datafile/pack"
 )
@@ -22,18 +23,24 @@ const (
 
 // chunkWriter cuts one leaf into pages, a row group at a time.
 type chunkWriter struct {
-	leaf      *leaf
-	pageBytes int
-	deltas    bool
-	shredder  shredder
-	effort    effort
-	rows      int     // in the open page
-	pages     []*page // of the row group; after endChunk a dictionary comes first
-	fresh     []*page // those that the Writer has yet to collect
+	leaf       *leaf
+	compressor *codec.Compressor
+	pageBytes  int
+	deltas     bool
+	shredder   shredder
+	effort     effort
+	rows       int     // in the open page
+	pages      []*page // of the row group; after endChunk a dictionary comes first
+	fresh      []*page // those that the Writer has yet to collect
+
+	// The Writer's tallies: the stored bytes of the row group, the input of its pages that wait to
+	// be compressed, and what compression has done in the whole file.
+	held, waiting           int
+	inputBytes, storedBytes int64
 }
 
-func newChunkWriter(l *leaf, pageBytes int, deltas bool) *chunkWriter {
-	return &chunkWriter{leaf: l, pageBytes: pageBytes, deltas: deltas, shredder: shredder{
+func newChunkWriter(l *leaf, c *codec.Compressor, pageBytes int, deltas bool) *chunkWriter {
+	return &chunkWriter{leaf: l, compressor: c, pageBytes: pageBytes, deltas: deltas, shredder: shredder{
 		values: l.newEncoder(), hasDefs: l.maxDef > 0, hasReps: l.maxRep > 0,
 	}}
 }
@@ -52,7 +59,9 @@ func (c *chunkWriter) write(column arrow.ArrayData, bytes int) error {
 		from, c.rows = from+n, c.rows+n
 		// Stopping a stride short keeps the page within a buffer of pageBytes.
 		if page, _ := c.size(); c.rows == pageRows || page >= c.pageBytes-c.pageBytes/8 {
-			c.endPage()
+			if err := c.effort.apply(c.endPage(), c.compressor); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -64,9 +73,20 @@ func (c *chunkWriter) size() (page, dictionary int) {
 	return page + len(c.shredder.defs) + len(c.shredder.reps), dictionary
 }
 
-func (c *chunkWriter) endPage() {
+// estimate returns the likely size of the chunk if it ended now.
+func (c *chunkWriter) estimate() int {
+	const likelyRatio = 0.5
+	ratio := likelyRatio
+	if c.inputBytes > 0 {
+		ratio = float64(c.storedBytes) / float64(c.inputBytes)
+	}
+	page, dictionary := c.size()
+	return c.held + int(ratio*float64(c.waiting+page)+likelyRatio*float64(dictionary))
+}
+
+func (c *chunkWriter) endPage() *page {
 	s := &c.shredder
-	p := &page{rows: c.rows, nulls: s.nulls}
+	p := &page{chunk: c, rows: c.rows, nulls: s.nulls}
 	p.input, _ = c.size()
 	p.raw = borrow(p.input)[:0]
 	if s.hasReps {
@@ -80,9 +100,9 @@ func (c *chunkWriter) endPage() {
 	header := footer.DataPage{Values: int32(s.count), DefinitionEncoding: format.RLE, RepetitionEncoding: format.RLE}
 	p.raw, header.Encoding, p.bounds = s.values.flush(p.raw, allowDelta)
 	p.header = footer.Page{Type: format.DataPage, Data: thrift.New(header)}
-	c.effort.enlist(p)
 	c.pages, c.fresh = append(c.pages, p), append(c.fresh, p)
 	s.defs, s.reps, s.count, s.nulls, c.rows = s.defs[:0], s.reps[:0], 0, 0, 0
+	return p
 }
 
 func (c *chunkWriter) endChunk() error {
@@ -98,7 +118,7 @@ func (c *chunkWriter) endChunk() error {
 		giveBack(raw)
 		return nil
 	}
-	p := &page{raw: raw, input: size, header: footer.Page{
+	p := &page{chunk: c, raw: raw, input: size, header: footer.Page{
 		Type:       format.DictionaryPage,
 		Dictionary: thrift.New(footer.DictionaryPage{Values: int32(entries), Encoding: format.Plain}),
 	}}

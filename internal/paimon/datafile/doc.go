@@ -2,7 +2,7 @@
 //
 // A Writer shreds each column into leaves (shred.go), gathers a leaf's values into pages and
 // chooses their encoding (encode_*.go), and holds the compressed pages until the row group ends
-// (chunk_writer.go, page.go). A Cursor goes the other way: it matches the wanted fields to the
+// (chunk_writer.go, page.go, effort.go). A Cursor goes the other way: it matches the wanted fields to the
 // file's schema (bind.go), streams each leaf's pages (pages.go, leaf_reader.go, decode_*.go),
 // brings the values to their canonical type (convert.go) and rebuilds the nesting (assemble.go).
 //

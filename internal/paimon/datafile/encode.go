@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"math/bits"
 	"time"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -75,7 +76,7 @@ const (
 
 // dictionary is the part of a chunk's dictionary that does not depend on the type.
 type dictionary struct {
-	slots   []int32 // an open-addressed hash table of entry numbers plus one; at most half full
+	slots   []int32 // an open-addressed hash table of entry numbers plus one; at most a quarter full
 	indexes []int32 // of the page being encoded
 	seen    int     // values in the chunk's earlier pages
 	closed  bool    // a page went without it, and so do all that follow
@@ -98,15 +99,22 @@ func (d *dictionary) hopeless(entries, limit, i int) bool {
 	return entries >= limit || entries == sampleDistinct && d.seen+i < sampleValues
 }
 
+// home returns where the search for a hash starts in a table. Taking the top bits of a product with
+// the golden ratio spreads runs of integers, such as dates, without any collision.
+func home(hash uint64, slots []int32) uint64 {
+	slot, _ := bits.Mul64(hash*0x9E3779B97F4A7C15, uint64(len(slots)))
+	return slot
+}
+
 // reserve makes room for one more entry.
 func (d *dictionary) reserve(entries int, hash func(entry int) uint64) {
-	if 2*(entries+1) <= len(d.slots) {
+	if 4*entries <= len(d.slots) && d.slots != nil {
 		return
 	}
-	d.slots = make([]int32, max(256, 4*len(d.slots)))
+	d.slots = make([]int32, max(256, 2*len(d.slots)))
 	mask := uint64(len(d.slots) - 1)
 	for e := range entries {
-		slot := hash(e) & mask
+		slot := home(hash(e), d.slots)
 		for d.slots[slot] != 0 {
 			slot = (slot + 1) & mask
 		}

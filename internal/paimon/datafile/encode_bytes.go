@@ -55,17 +55,24 @@ func (e *bytesEncoder) add(src *source, from, to int, valid []byte) {
 func (e *bytesEncoder) addPlain(src *source, from, to int, valid []byte) {
 	offsets := src.offsets[from : to+1]
 	at := len(e.plain)
-	out := slices.Grow(e.plain, int(offsets[to-from]-offsets[0])+4*(to-from)+shortValue)
+	// Copying a block of one size, whatever follows the value in it, is quicker than a call.
+	const block = 64
+	out := slices.Grow(e.plain, int(offsets[to-from]-offsets[0])+4*(to-from)+block)
 	out = out[:cap(out)]
-	data := slices.Clip(src.data)
+	data, start := src.data, int(offsets[0])
 	for i, end := range offsets[1:] {
-		if valid != nil && bit(valid, from+i) == 0 {
-			continue
+		if n := int(end) - start; valid == nil || bit(valid, from+i) != 0 {
+			room := out[at : at+4+block]
+			binary.LittleEndian.PutUint32(room, uint32(n))
+			if n <= block && start+block <= len(data) {
+				v := [block]byte(data[start : start+block])
+				*(*[block]byte)(room[4:]) = v
+			} else {
+				copy(out[at+4:], data[start:end])
+			}
+			at += 4 + n
 		}
-		n := int(end - offsets[i])
-		binary.LittleEndian.PutUint32(out[at:], uint32(n))
-		copyShort(out[at+4:], data[offsets[i]:], n)
-		at += 4 + n
+		start = int(end)
 	}
 	e.plain = out[:at]
 }

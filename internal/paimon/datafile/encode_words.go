@@ -103,39 +103,49 @@ func (e *wordEncoder[T]) encode(dst []byte, values []T, allowDelta bool) ([]byte
 	return e.appendPlain(dst, values), format.Plain
 }
 
-func hashWord[T pack.Word](v T) uint64 {
-	h := uint64(v)
-	return (h ^ h>>32) * 0x9E3779B97F4A7C15 >> 40
-}
+// hashWord folds in the top half, which is all that tells round floats apart.
+func hashWord[T pack.Word](v T) uint64 { return uint64(v) + uint64(v)>>32 }
 
 // index finds or adds each value in the dictionary, or gives up and leaves the entries as they were.
 func (e *wordEncoder[T]) index(values []T, limit int) bool {
 	d, before := &e.dict, len(e.entries)
 	hash := func(entry int) uint64 { return hashWord(e.entries[entry]) }
-	d.reserve(before, hash)
 	d.indexes = d.indexes[:0]
-	indexes, slots, entries := extend(&d.indexes, len(values)), d.slots, e.entries
-	for i, v := range values {
-		mask := uint64(len(slots) - 1)
-		slot := hashWord(v) & mask
-		for slots[slot] != 0 && entries[slots[slot]-1] != v {
-			slot = (slot + 1) & mask
+	indexes := extend(&d.indexes, len(values))
+	for i := 0; i < len(values); i++ {
+		d.reserve(len(e.entries), hash)
+		known, free := lookUp(indexes[i:], values[i:], d.slots, e.entries)
+		if i += known; i == len(values) {
+			break
 		}
-		if indexes[i] = slots[slot] - 1; indexes[i] >= 0 {
-			continue
-		}
-		if d.hopeless(len(entries), limit, i) {
-			e.entries = entries[:before]
+		if d.hopeless(len(e.entries), limit, i) {
+			e.entries = e.entries[:before]
 			return false
 		}
-		indexes[i] = int32(len(entries))
-		e.entries = append(entries, v)
-		slots[slot] = int32(len(e.entries))
-		d.reserve(len(e.entries), hash)
-		slots, entries = d.slots, e.entries
+		indexes[i] = int32(len(e.entries))
+		e.entries = append(e.entries, values[i])
+		d.slots[free] = int32(len(e.entries))
 	}
 	d.seen += len(values)
 	return true
+}
+
+// lookUp sets the indexes of values up to the first that is no entry, and returns the slot for that.
+func lookUp[T pack.Word](indexes []int32, values []T, slots []int32, entries []T) (known int, free uint64) {
+	indexes = indexes[:len(values)]
+	for i, v := range values {
+		for slot := home(hashWord(v), slots); ; slot = (slot + 1) & uint64(len(slots)-1) {
+			entry := slots[slot] - 1
+			if entry < 0 {
+				return i, slot
+			}
+			if entries[entry] == v {
+				indexes[i] = entry
+				break
+			}
+		}
+	}
+	return len(values), 0
 }
 
 func (e *wordEncoder[T]) endChunk(dst []byte) ([]byte, int) {

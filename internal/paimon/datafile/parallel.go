@@ -14,6 +14,12 @@ const parallelBytes = 64 << 10
 // forEach calls do on every job, on several cores if their costs in bytes add up to enough, and
 // returns the first job's error. It reorders jobs, dearest first, so that the cores end together.
 func forEach[T any](jobs []T, cost func(T) int, do func(T) error) error {
+	return startEach(jobs, cost, do)()
+}
+
+// startEach is forEach that sets the other cores to work and returns. The caller's core joins them
+// in finish. If that is never called, they end by themselves.
+func startEach[T any](jobs []T, cost func(T) int, do func(T) error) (finish func() error) {
 	total := 0
 	for _, job := range jobs {
 		total += cost(job)
@@ -34,7 +40,9 @@ func forEach[T any](jobs []T, cost func(T) int, do func(T) error) error {
 	for range workers - 1 {
 		wg.Go(work)
 	}
-	work()
-	wg.Wait()
-	return cmp.Or(failures...)
+	return func() error {
+		work()
+		wg.Wait()
+		return cmp.Or(failures...)
+	}
 }

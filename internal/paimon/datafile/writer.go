@@ -28,13 +28,19 @@ const (
 	// Pages are compressed once this many bytes of them wait, which keeps every core busy even
 	// when one column holds most of the data.
 	compressBytes = 2 << 20
+
+	// Nothing of a row group can be stored before it ends, so it ends once it is this large and its
+	// chunks are worth a request each. The disk or the network then works while the next is encoded.
+	ampleGroupBytes = 16 << 20
+	ampleChunkBytes = 1 << 20
 )
 
-// WriterOptions configures a Writer. The zero value is zstd level 1 in row groups of 128 MiB.
+// WriterOptions configures a Writer. The zero value is zstd level 1 in row groups of at most 128 MiB.
 type WriterOptions struct {
 	Codec         string // Paimon's file.compression
 	ZstdLevel     int
 	RowGroupBytes int64       // the cap on bytes held in memory
+	FullGroups    bool        // row groups end only at that cap
 	CopyOf        map[int]int // column i is always column j, and is encoded once
 	NoDeltas      bool        // only the plain and dictionary encodings, which every reader has
 	// Iceberg stores times and timestamps as Iceberg does, in 64 bits of micro- or nanoseconds.
@@ -49,21 +55,27 @@ type Summary struct {
 }
 
 // Writer writes one file, for one goroutine. It holds nothing but memory, so it can be abandoned.
+//
+// Pages are compressed on other cores while the caller brings more rows. What the file holds, and
+// when it is written to, does not depend on how quick they are.
 type Writer struct {
 	out        output
 	compressor codec.Compressor
-	groupBytes int
+	groupBytes int // the cap
+	ampleBytes int // the size at which a row group ends without need
 	types      []arrow.DataType
 	leaves     []leaf
 	sourceOf   []*chunkWriter // for each leaf; a copied column shares its original's
 	chunks     []*chunkWriter // without repeats, in no fixed order
 	sizes      []int          // of each column of the batch being written
 
-	waiting   []*page // to be compressed
-	groupRows int64
-	held      int // compressed bytes of the open row group
-	// What compression has done so far, to estimate what it will do.
-	inputBytes, storedBytes int64
+	waiting     []*page      // to be compressed
+	compressing []*page      // not to be looked at until finishRound has returned
+	finishRound func() error // nil unless pages are being compressed
+	rawBytes    int          // of both
+	roundBytes  int          // of those being compressed
+	groupRows   int64
+	held        int // compressed bytes of the open row group
 
 	meta    footer.File
 	written [][]chunkMeta // by row group and leaf
@@ -98,6 +110,9 @@ func NewWriter(out io.Writer, fields []types.Field, opts WriterOptions) (*Writer
 		nulls:      make([]int64, len(fields)),
 	}
 	w.planChunks(fields, firstLeaf, opts)
+	if w.ampleBytes = max(ampleGroupBytes, ampleChunkBytes*len(w.chunks)); opts.FullGroups {
+		w.ampleBytes = w.groupBytes
+	}
 	return w, nil
 }
 
@@ -112,7 +127,7 @@ func (w *Writer) planChunks(fields []types.Field, firstLeaf []int, opts WriterOp
 		}
 		for l := firstLeaf[from]; l < firstLeaf[from+1]; l++ {
 			if byLeaf[l] == nil {
-				byLeaf[l] = newChunkWriter(&w.leaves[l], pageBytes, !opts.NoDeltas)
+				byLeaf[l] = newChunkWriter(&w.leaves[l], &w.compressor, pageBytes, !opts.NoDeltas)
 				w.chunks = append(w.chunks, byLeaf[l])
 			}
 			w.sourceOf = append(w.sourceOf, byLeaf[l])
@@ -163,26 +178,46 @@ func (w *Writer) writePiece(b column.Batch) error {
 		return err
 	}
 	w.groupRows += int64(b.Rows)
-	if waiting := w.collect(); waiting >= min(compressBytes, w.groupBytes/4) {
-		if err := w.compress(); err != nil {
+	before := w.held
+	if w.collect(); w.rawBytes-w.roundBytes >= min(compressBytes, w.groupBytes/4) {
+		if err := w.nextRound(); err != nil {
 			return err
 		}
 	}
-	if w.held+w.collect()+w.openBytes() >= w.groupBytes {
+	// The last row group leaves faster than this one grows, and beside the work of the other cores.
+	w.out.drain(2 * (w.held - before))
+	if w.held+w.rawBytes+w.openBytes()+w.out.queued >= w.groupBytes {
+		w.out.drain(w.out.queued)
+		if err := w.endRound(); err != nil {
+			return err
+		}
+	}
+	if w.held >= w.ampleBytes || w.held+w.rawBytes+w.openBytes() >= w.groupBytes {
 		return w.endRowGroup()
 	}
-	return nil
+	return w.out.err
 }
 
-// collect queues the chunks' new pages, and returns the size of all that wait.
-func (w *Writer) collect() (bytes int) {
+// collect takes the chunks' new pages into account.
+func (w *Writer) collect() {
 	for _, c := range w.chunks {
-		w.waiting, c.fresh = append(w.waiting, c.fresh...), nil
+		for _, p := range c.fresh {
+			if p.stored != nil {
+				w.hold(p)
+				continue
+			}
+			w.waiting, w.rawBytes, c.waiting = append(w.waiting, p), w.rawBytes+len(p.raw), c.waiting+p.input
+		}
+		clear(c.fresh)
+		c.fresh = c.fresh[:0]
 	}
-	for _, p := range w.waiting {
-		bytes += len(p.raw)
-	}
-	return bytes
+}
+
+// hold counts a page that has been compressed.
+func (w *Writer) hold(p *page) {
+	c, size := p.chunk, len(p.stored)
+	w.held, c.held = w.held+size, c.held+size
+	c.inputBytes, c.storedBytes = c.inputBytes+int64(p.input), c.storedBytes+int64(size)
 }
 
 func (w *Writer) openBytes() (bytes int) {
@@ -193,40 +228,39 @@ func (w *Writer) openBytes() (bytes int) {
 	return bytes
 }
 
-func (w *Writer) compress() error {
-	err := forEach(w.waiting,
-		func(p *page) int { return len(p.raw) },
-		func(p *page) error { return p.compress(w.compressor) })
-	for _, p := range w.waiting {
-		if p.trial {
-			p.effort.quick = p.quick
-		}
-		w.held += len(p.stored)
-		w.inputBytes, w.storedBytes = w.inputBytes+int64(p.input), w.storedBytes+int64(len(p.stored))
+// nextRound ends one round of compression, and starts another on the pages that wait.
+func (w *Writer) nextRound() error {
+	if err := w.endRound(); err != nil {
+		return err
 	}
-	w.waiting = nil
+	w.compressing, w.waiting, w.roundBytes = w.waiting, nil, w.rawBytes
+	w.finishRound = startEach(w.compressing,
+		func(p *page) int { return len(p.raw) },
+		func(p *page) error { return p.compress(&w.compressor) })
+	return nil
+}
+
+func (w *Writer) endRound() error {
+	if w.finishRound == nil {
+		return nil
+	}
+	err := w.finishRound()
+	for _, p := range w.compressing {
+		p.chunk.waiting -= p.input
+		w.hold(p)
+	}
+	w.finishRound, w.compressing, w.rawBytes, w.roundBytes = nil, nil, w.rawBytes-w.roundBytes, 0
 	return err
 }
 
 // Size estimates the size of the file if it were closed now.
 func (w *Writer) Size() int64 {
-	ratio := 0.5
-	if w.inputBytes > 0 {
-		ratio = float64(w.storedBytes) / float64(w.inputBytes)
-	}
-	var stored, input int
-	for _, c := range w.sourceOf {
-		page, dictionary := c.size()
-		input += page + dictionary
-		for _, p := range c.pages {
-			if stored += len(p.stored); p.stored == nil {
-				input += p.input
-			}
-		}
-	}
 	const metaPerChunk = 120
-	meta := metaPerChunk * len(w.leaves) * (len(w.written) + 1)
-	return w.out.size + int64(stored+meta) + int64(ratio*float64(input))
+	size := w.out.size + int64(metaPerChunk*len(w.leaves)*(len(w.written)+1))
+	for _, c := range w.sourceOf {
+		size += int64(c.estimate())
+	}
+	return size
 }
 
 func (w *Writer) endRowGroup() error {
@@ -235,7 +269,11 @@ func (w *Writer) endRowGroup() error {
 		return err
 	}
 	w.collect()
-	if err := w.compress(); err != nil {
+	if err := w.nextRound(); err != nil {
+		return err
+	}
+	w.out.drain(w.out.queued)
+	if err := w.endRound(); err != nil {
 		return err
 	}
 	w.out.begin()
@@ -244,7 +282,7 @@ func (w *Writer) endRowGroup() error {
 	for i, c := range w.sourceOf {
 		metas[i] = describeChunk(&w.leaves[i], c.pages, w.compressor.ID, w.out.size)
 		for _, p := range c.pages {
-			w.out.write(p.stored)
+			w.out.enqueue(p.stored)
 		}
 		w.bounds[i].include(metas[i].bounds)
 		group.Chunks[i].Column = metas[i].column
@@ -253,7 +291,7 @@ func (w *Writer) endRowGroup() error {
 		metas[i].bounds = bounds{}
 	}
 	for _, c := range w.chunks {
-		c.pages = nil
+		c.pages, c.held = nil, 0
 	}
 	w.meta.RowGroups, w.written = append(w.meta.RowGroups, group), append(w.written, metas)
 	w.meta.Rows += w.groupRows

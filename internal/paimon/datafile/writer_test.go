@@ -150,14 +150,14 @@ func TestTypicalFile(t *testing.T) {
 			t.Errorf("the constant %s takes %d bytes", c.Column.Path, c.Column.CompressedSize)
 		}
 	}
-	var quick []string
+	var quickly []string
 	for _, c := range w.chunks {
-		if name := c.leaf.path[0]; c.effort.quick && c.leaf.typ.IsText() {
-			quick = append(quick, name)
+		if name := c.leaf.path[0]; c.effort.method == quick && c.leaf.typ.IsText() {
+			quickly = append(quickly, name)
 		}
 	}
-	if !slices.Equal(quick, []string{"token"}) {
-		t.Errorf("text compressed without a search for repeats: %v", quick)
+	if !slices.Equal(quickly, []string{"token"}) {
+		t.Errorf("text compressed without a search for repeats: %v", quickly)
 	}
 	if again, _ := write(t, fields, ordersOptions, rows...); !bytes.Equal(again, out.Bytes()) {
 		t.Error("the same rows gave another file")

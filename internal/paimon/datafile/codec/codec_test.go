@@ -43,7 +43,7 @@ func TestAgreesWithArrow(t *testing.T) {
 			t.Fatal(err)
 		}
 		for sample, want := range samples() {
-			for _, f := range []func(_, _ []byte) ([]byte, error){c.Compress, c.Quick} {
+			for _, f := range []func(_, _ []byte) ([]byte, error){c.Compress, c.Quick, c.Verbatim} {
 				if f == nil {
 					continue
 				}
@@ -74,7 +74,7 @@ func TestQuickHalvesHex(t *testing.T) {
 	if stored, err := compressHuffman(nil, digits); err != nil || len(stored) > len(digits)*51/100 {
 		t.Errorf("%d bytes became %d: %v", len(digits), len(stored), err)
 	}
-	if c, err := For("zstd", 3); err != nil || c.Quick != nil {
+	if c, err := For("zstd", 3); err != nil || c.Quick != nil || c.Verbatim != nil {
 		t.Errorf("level 3 asks for small files, not speed: %v", err)
 	}
 }

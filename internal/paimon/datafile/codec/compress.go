@@ -24,9 +24,9 @@ type Compressor struct {
 	// Compress returns the compressed form of src, in buffer's memory if that has room.
 	Compress func(buffer, src []byte) ([]byte, error)
 
-	// Quick is Compress without the search for repeats. It is nil unless the codec has such a form
-	// and the level asks for speed.
-	Quick func(buffer, src []byte) ([]byte, error)
+	// Quick is Compress without the search for repeats, and Verbatim only puts a frame around src.
+	// They are nil unless the codec has such forms and the level asks for speed.
+	Quick, Verbatim func(buffer, src []byte) ([]byte, error)
 }
 
 // For returns the compressor for a value of Paimon's file.compression; the default is zstd.
@@ -41,7 +41,7 @@ func For(name string, zstdLevel int) (Compressor, error) {
 			return compressZstd(pool, zstdLevel, buffer, src)
 		}}
 		if zstdLevel <= 1 {
-			c.Quick = compressHuffman
+			c.Quick, c.Verbatim = compressHuffman, frameVerbatim
 		}
 		return c, nil
 	case "snappy":

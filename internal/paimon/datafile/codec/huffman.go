@@ -38,6 +38,13 @@ var huffmanTables = sync.Pool{New: func() any { return &huff0.Scratch{Reuse: huf
 func compressHuffman(buffer, src []byte) ([]byte, error) {
 	table := huffmanTables.Get().(*huff0.Scratch)
 	defer huffmanTables.Put(table)
+	return frameLiterals(buffer, src, table)
+}
+
+func frameVerbatim(buffer, src []byte) ([]byte, error) { return frameLiterals(buffer, src, nil) }
+
+// frameLiterals codes the blocks that gain by it, or none if there is no table.
+func frameLiterals(buffer, src []byte, table *huff0.Scratch) ([]byte, error) {
 	out := binary.LittleEndian.AppendUint32(buffer[:0], zstdMagic)
 	out = binary.LittleEndian.AppendUint32(append(out, frameDescriptor), uint32(len(src)))
 	for last := 0; last == 0; {
@@ -71,7 +78,7 @@ func rawFrame(buffer, src []byte) []byte {
 
 // codeBlock returns nil for a block that Huffman coding does not suit.
 func codeBlock(block []byte, table *huff0.Scratch) ([]byte, error) {
-	if len(block) < minCodedBytes {
+	if table == nil || len(block) < minCodedBytes {
 		return nil, nil
 	}
 	coded, _, err := huff0.Compress4X(block, table)
