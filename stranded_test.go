@@ -1,6 +1,7 @@
 package tarn_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -39,4 +40,35 @@ func TestStrandedSnapshotIsNoPartOfTheTable(t *testing.T) {
 		wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 2})), tarn.ErrNotFound, "expired")
 	}
 	wantEqual(t, "the next snapshot", f.commit("5").ID, 5)
+}
+
+func TestExpiryMovesTheEarliestHintBeforeItFreesANumber(t *testing.T) {
+	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+	f.commit("1")
+	f.commit("2")
+	stranded := f.load("snapshot/snapshot-2")
+	f.commit("3")
+
+	must(f.pausing("Delete", "manifest-list", func() {
+		f.save("snapshot/snapshot-2", stranded)
+		wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 2})), tarn.ErrNotFound, "expired")
+	}).Expire(f.ctx, &tarn.ExpireOptions{Keep: 1}))
+}
+
+func TestStalledExpiryDoesNotMoveTheEarliestHintBack(t *testing.T) {
+	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+	for _, row := range []string{"1", "2", "3", "4"} {
+		f.commit(row)
+	}
+	must(f.pausing("Swap", "EARLIEST", func() {
+		must(f.Expire(f.ctx, &tarn.ExpireOptions{Keep: 1}))
+	}).Expire(f.ctx, &tarn.ExpireOptions{Keep: 3}))
+	wantEqual(t, "EARLIEST", string(f.load("snapshot/EARLIEST")), "4")
+
+	for _, damaged := range []string{"", "x", "999"} {
+		f.save("snapshot/EARLIEST", []byte(damaged))
+		latest := f.commit("5").ID
+		must(f.Expire(f.ctx, &tarn.ExpireOptions{Keep: 1}))
+		wantEqual(t, "EARLIEST", string(f.load("snapshot/EARLIEST")), fmt.Sprint(latest))
+	}
 }

@@ -47,7 +47,7 @@ func (s *Site) Begin(ctx context.Context, snapshot []byte) error {
 	}
 	if ids[len(ids)-1] == 1 {
 		_ = p.Put(ctx, meta.LatestHint, []byte("1")) // a hint is never needed
-		_ = p.Put(ctx, meta.EarliestHint, []byte("1"))
+		_ = p.Swap(ctx, meta.EarliestHint, nil, []byte("1"))
 		return nil
 	}
 	// Expiry removes the oldest first, so a gap means that others stored this one, and expired it.

@@ -103,7 +103,6 @@ type model struct {
 	rows, sides history
 	snapshots   map[int64]state
 	latest      int64
-	stranded    map[int64]bool    // numbers whose file was created after expiry had freed them
 	checkpoint  tarn.Checkpoint   // the last of the one writer id, which processes share
 	checkpoints []tarn.Checkpoint // all, from the zero one on
 	tags        []*tag
@@ -116,7 +115,7 @@ func (w *world) open(s store.Store) (*tarn.Catalog, error) {
 
 func newModel(w *world) (*model, error) {
 	m := &model{world: w, shape: newShape(w.rng), rows: history{{}}, sides: history{{}}, snapshots: map[int64]state{0: {}}}
-	m.checkpoints, m.stranded = []tarn.Checkpoint{{}}, map[int64]bool{}
+	m.checkpoints = []tarn.Checkpoint{{}}
 	def := m.definition()
 	w.note("model", "CREATE", fmt.Sprint(def.Key, def.PartitionBy, def.Options), nil)
 	catalog, err := w.open(w.medium.open())
@@ -153,7 +152,6 @@ func (m *model) observe(p *process, name string) (err error) {
 	m.seen["snapshots"]++
 	if strings.HasPrefix(name, m.table.Location()+"/") {
 		if id, ok := snapshotID(path.Base(name)); ok && id < m.latest {
-			m.stranded[id] = true
 			m.seen["freed numbers taken"]++
 		}
 		err = m.observeRows(p)

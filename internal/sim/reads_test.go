@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/tarnlake/tarn"
@@ -133,7 +132,7 @@ func (m *model) audit() error {
 			return err
 		}
 		id, ok := snapshotID(name.Name)
-		if !ok || id == m.latest || m.passesForOldest(id) {
+		if !ok || id == m.latest {
 			continue
 		}
 		seen, _, err := scan(m.ctx, m.table, &tarn.ScanOptions{Snapshot: id})
@@ -171,21 +170,6 @@ func (m *model) audit() error {
 		return fmt.Errorf("the last publication: %w", err)
 	}
 	return m.checkView(m.latest)
-}
-
-// passesForOldest reports the limit that docs/testing.md states: a stranded snapshot looks like the
-// oldest of the history if it lies directly before that, and the hint is too old to say otherwise.
-func (m *model) passesForOldest(id int64) bool {
-	s, dir := m.medium.open(), m.table.Location()+"/snapshot/"
-	if _, err := s.Stat(m.ctx, fmt.Sprint(dir, "snapshot-", id+1)); err != nil || !m.stranded[id] {
-		return false
-	}
-	hint, _ := s.Get(m.ctx, dir+"EARLIEST")
-	if earliest, _ := strconv.ParseInt(string(hint), 10, 64); earliest > id {
-		return false
-	}
-	m.seen["stranded before the oldest"]++
-	return true
 }
 
 // checkTags also deletes those whose outcome is unknown, as their error advises.

@@ -332,8 +332,8 @@ func (c *committer) writeHints(ctx context.Context, s *meta.Snapshot) {
 	defer cancel()
 	id := fmt.Append(nil, s.ID)
 	_ = c.permit.Put(ctx, meta.LatestHint, id)
-	if s.ID == 1 {
-		_ = c.permit.Put(ctx, meta.EarliestHint, id)
+	if s.ID == 1 { // unless an expiry has set it meanwhile
+		_ = c.permit.Swap(ctx, meta.EarliestHint, nil, id)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"syscall"
 	"time"
@@ -76,6 +77,7 @@ type expiry struct {
 	own      journal
 	journals []journal // of other expiries, dead or at work
 	suspects map[string]file
+	raised   bool // the hint is known to lie past own.Expired
 }
 
 // choose fills in the expiry's own journal.
@@ -255,8 +257,41 @@ func (e *expiry) removeSnapshots(ctx context.Context) error {
 	if err := e.permit.CreateBytes(ctx, e.own.path, data); err != nil && !noRoom(err) {
 		return fmt.Errorf("write %s: %w", e.own.path, err)
 	}
+	if err := e.raiseEarliest(ctx); err != nil {
+		return err
+	}
 	for _, s := range e.own.Expired {
 		if err := e.permit.Delete(ctx, meta.SnapshotPath(s.ID)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// raiseEarliest moves the hint past the expired snapshots, and never back. Done before their numbers
+// are freed, it tells a snapshot that a stalled writer then creates from the oldest of the history.
+func (e *expiry) raiseEarliest(ctx context.Context) error {
+	for !e.raised {
+		old, err := e.view.Get(ctx, meta.EarliestHint)
+		if errors.Is(err, fs.ErrNotExist) {
+			old = nil
+		} else if err != nil {
+			return err
+		} else if old == nil {
+			old = []byte{}
+		}
+		if id := meta.ParseHint(old); id >= e.own.Next.ID {
+			if _, err := e.view.Stat(ctx, meta.SnapshotPath(id)); !errors.Is(err, fs.ErrNotExist) {
+				e.raised = err == nil
+				return err
+			}
+		}
+		switch err := e.permit.Swap(ctx, meta.EarliestHint, old, fmt.Append(nil, e.own.Next.ID)); {
+		case err == nil:
+			e.raised = true
+		case noRoom(err):
+			return nil
+		case !errors.Is(err, fs.ErrExist):
 			return err
 		}
 	}
@@ -269,18 +304,17 @@ func noRoom(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
-// finish sets the hint, and removes the journals whose snapshots this expiry took to be gone.
+// finish sets the hint if there was no room before, and removes the journals whose snapshots this expiry took to be gone.
 func (e *expiry) finish(ctx context.Context) error {
 	if e.own.Next == nil {
 		return nil
 	}
-	earliest := e.own.Next.ID
-	if err := e.permit.Put(ctx, meta.EarliestHint, fmt.Append(nil, earliest)); err != nil && !noRoom(err) {
+	if err := e.raiseEarliest(ctx); err != nil {
 		return err
 	}
 	var done []target
 	for _, j := range append(e.journals, e.own) {
-		if j.path != "" && j.Next.ID <= earliest {
+		if j.path != "" && j.Next.ID <= e.own.Next.ID {
 			done = append(done, target{path: j.path})
 		}
 	}

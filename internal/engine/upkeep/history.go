@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"strconv"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
@@ -34,7 +33,7 @@ func checkHistory(ctx context.Context, v *gate.View) error {
 	if latest == nil || err != nil {
 		return err
 	}
-	if id, err := strconv.ParseInt(string(hint), 10, 64); err == nil && id > latest.ID {
+	if id := meta.ParseHint(hint); id > latest.ID {
 		return errs.New(errs.Corrupt, "%s is missing: %s names it", meta.SnapshotPath(id), meta.LatestHint)
 	}
 	// Below the earliest lie only snapshots that expired during the listing, and those of stalled writers.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -243,10 +244,16 @@ func readHint(ctx context.Context, r store.Reader, name string) (int64, error) {
 	if err != nil && !absent(err) {
 		return 0, err
 	}
-	if id, err := strconv.ParseUint(strings.TrimSpace(string(data)), 10, 62); err == nil {
-		return int64(id), nil
+	return ParseHint(data), nil
+}
+
+// ParseHint returns the snapshot that a hint names, or 0 if it is unreadable.
+func ParseHint(data []byte) int64 {
+	id, err := strconv.ParseUint(strings.TrimSpace(string(data)), 10, 62)
+	if err != nil {
+		return 0
 	}
-	return 0, nil
+	return int64(id)
 }
 
 // EarliestSnapshotID returns the id of the oldest snapshot, or 0 if there is none.
@@ -264,7 +271,9 @@ func EarliestSnapshotID(ctx context.Context, r store.Reader) (int64, error) {
 	if len(ids) == 0 {
 		return 0, err
 	}
-	return ids[0], err
+	// The hint has moved on since it was read, or is damaged if all snapshots lie below it.
+	first, _ := slices.BinarySearch(ids, hint)
+	return ids[first%len(ids)], err
 }
 
 // SnapshotAt reads the last snapshot committed at or before t, or fails with errs.NotFound.
