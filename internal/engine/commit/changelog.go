@@ -65,7 +65,7 @@ func (c *committer) writeChangelog(ctx context.Context, v *gate.View, next *meta
 	if v.Options.SnapshotOrdering && !c.Compact {
 		entries = orderBySnapshot(entries, next.ID)
 	}
-	manifests, err := c.writeEntries(ctx, v, entries)
+	manifests, err := writeEntries(ctx, roller{files: c.files, view: v}, entries)
 	if err != nil {
 		return err
 	}

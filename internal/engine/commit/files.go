@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
@@ -107,6 +108,7 @@ type roller struct {
 	side    side
 	files   *files
 	view    *gate.View
+	uploads *errgroup.Group // if set, stores the manifests, which exist only once it has ended
 	open    *manifest.Writer
 	entries int // in open
 	done    []manifest.Meta
@@ -137,5 +139,9 @@ func (r *roller) flush(ctx context.Context) error {
 		return err
 	}
 	r.open, r.entries, r.done = nil, 0, append(r.done, m)
-	return r.files.create(ctx, m.Name, data)
+	if r.uploads == nil {
+		return r.files.create(ctx, m.Name, data)
+	}
+	r.uploads.Go(func() error { return r.files.create(ctx, m.Name, data) })
+	return nil
 }

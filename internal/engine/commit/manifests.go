@@ -13,6 +13,9 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
+// manifestUploads bounds the files that a commit stores at once. It must exceed its two lists.
+const manifestUploads = 6
+
 // writeManifests writes the lists of next, with what they list, and fills in its record counts.
 func (c *committer) writeManifests(ctx context.Context, v *gate.View, latest, next *meta.Snapshot, deleted []manifest.Entry) error {
 	indexes, changed, err := c.nextIndexes(ctx, v, latest)
@@ -23,20 +26,25 @@ func (c *committer) writeManifests(ctx context.Context, v *gate.View, latest, ne
 		return err
 	}
 	var base, delta []manifest.Meta
-	both, inBoth := errgroup.WithContext(ctx)
-	both.Go(func() (err error) {
-		if base, err = c.carry(inBoth, v, latest); err == nil {
-			next.BaseManifestList, next.BaseManifestListSize, err = c.files.writeList(inBoth, v, baseSide, base)
+	// Nothing reads these files before the snapshot exists, so a list need not wait for its manifests.
+	uploads, ctx := errgroup.WithContext(ctx)
+	uploads.SetLimit(manifestUploads)
+	uploads.Go(func() (err error) {
+		if base, err = c.carry(ctx, v, latest); err == nil {
+			next.BaseManifestList, next.BaseManifestListSize, err = c.files.writeList(ctx, v, baseSide, base)
 		}
 		return err
 	})
-	both.Go(func() (err error) {
-		if delta, next.DeltaRecordCount, err = c.writeDelta(inBoth, v, latest, next, deleted); err == nil {
-			next.DeltaManifestList, next.DeltaManifestListSize, err = c.files.writeList(inBoth, v, deltaSide, delta)
+	uploads.Go(func() (err error) {
+		out := roller{files: c.files, view: v, uploads: uploads}
+		if delta, next.DeltaRecordCount, err = c.writeDelta(ctx, out, latest, next, deleted); err == nil {
+			next.DeltaManifestList, next.DeltaManifestListSize, err = c.files.writeList(ctx, v, deltaSide, delta)
 		}
 		return err
 	})
-	err = both.Wait()
+	if err = uploads.Wait(); err != nil {
+		c.additions = nil // they may not have been stored
+	}
 	next.TotalRecordCount += next.DeltaRecordCount
 	c.referenced = append(namesOf(base, delta), next.BaseManifestList, next.DeltaManifestList, next.IndexManifest)
 	return err
@@ -44,7 +52,8 @@ func (c *committer) writeManifests(ctx context.Context, v *gate.View, latest, ne
 
 // writeDelta returns the manifests of the commit itself, and the rows that it adds less those that
 // it deletes. Only an overwrite's entries, and row ids and versions, depend on the try.
-func (c *committer) writeDelta(ctx context.Context, v *gate.View, latest, next *meta.Snapshot, deleted []manifest.Entry) (delta []manifest.Meta, rows int64, err error) {
+func (c *committer) writeDelta(ctx context.Context, out roller, latest, next *meta.Snapshot, deleted []manifest.Entry) (delta []manifest.Meta, rows int64, err error) {
+	v := out.view
 	for i := range c.Added {
 		rows += c.Added[i].File.Rows
 	}
@@ -64,14 +73,13 @@ func (c *committer) writeDelta(ctx context.Context, v *gate.View, latest, next *
 		} else if v.Options.SnapshotOrdering && !c.Compact && !c.Restore {
 			added = orderBySnapshot(added, next.ID)
 		}
-		if c.additions, err = c.writeEntries(ctx, v, deleted, added); err != nil {
+		if c.additions, err = writeEntries(ctx, out, deleted, added); err != nil {
 			return nil, 0, err
 		}
 	}
 	if !c.Overwrite {
 		return c.additions, rows, nil
 	}
-	out := roller{files: c.files, view: v}
 	for e, err := range plan.Entries(ctx, v, c.overwritten(latest)) {
 		if err != nil {
 			return nil, 0, err
@@ -89,8 +97,7 @@ func (c *committer) writeDelta(ctx context.Context, v *gate.View, latest, next *
 	return append(out.done, c.additions...), rows, err
 }
 
-func (c *committer) writeEntries(ctx context.Context, v *gate.View, lists ...[]manifest.Entry) ([]manifest.Meta, error) {
-	out := roller{files: c.files, view: v}
+func writeEntries(ctx context.Context, out roller, lists ...[]manifest.Entry) ([]manifest.Meta, error) {
 	for _, entries := range lists {
 		for i := range entries {
 			if err := out.append(ctx, &entries[i]); err != nil {
