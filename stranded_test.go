@@ -52,6 +52,8 @@ func TestExpiryMovesTheEarliestHintBeforeItFreesANumber(t *testing.T) {
 	must(f.pausing("Delete", "manifest-list", func() {
 		f.save("snapshot/snapshot-2", stranded)
 		wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 2})), tarn.ErrNotFound, "expired")
+		wantError(t, errorOf(f.Changes(f.ctx, &tarn.ChangeOptions{From: 2})), tarn.ErrNotFound, "expired")
+		f.wantMetadata("snapshots", "id", "3")
 	}).Expire(f.ctx, &tarn.ExpireOptions{Keep: 1}))
 }
 

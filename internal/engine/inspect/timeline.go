@@ -58,10 +58,10 @@ func (at State) keptSnapshots(ctx context.Context) ([]*meta.Snapshot, error) {
 	for {
 		last := kept[len(kept)-1].ID
 		window := make([]*meta.Snapshot, min(len(kept), parallelReads))
-		group, ctx := errgroup.WithContext(ctx)
+		group, inGroup := errgroup.WithContext(ctx)
 		for i := range window {
 			group.Go(func() (err error) {
-				window[i], err = at.previous(ctx, last-int64(i))
+				window[i], err = at.previous(inGroup, last-int64(i))
 				return err
 			})
 		}
@@ -71,7 +71,11 @@ func (at State) keptSnapshots(ctx context.Context) ([]*meta.Snapshot, error) {
 		if end := slices.Index(window, nil); end >= 0 {
 			kept = append(kept, window[:end]...)
 			slices.Reverse(kept)
-			return kept, nil
+			earliest, err := meta.EarliestSnapshotID(ctx, at.View)
+			if err != nil {
+				return nil, err
+			}
+			return slices.DeleteFunc(kept, func(s *meta.Snapshot) bool { return s.ID < earliest && s != at.Snapshot }), nil
 		}
 		kept = append(kept, window...)
 	}

@@ -36,7 +36,12 @@ func snapshots(ctx context.Context, at State, emit func(*meta.Snapshot) error) e
 	if err != nil {
 		return err
 	}
-	for _, id := range ids {
+	earliest, err := meta.EarliestSnapshotID(ctx, at.View)
+	if err != nil {
+		return err
+	}
+	first, _ := slices.BinarySearch(ids, min(earliest, at.Snapshot.ID))
+	for _, id := range ids[first:] {
 		if id > at.Snapshot.ID {
 			break
 		}

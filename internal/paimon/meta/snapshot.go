@@ -155,13 +155,13 @@ func ReadSnapshot(ctx context.Context, r store.Reader, id int64) (*Snapshot, err
 // has no neighbour and yet is not the latest. It has then expired, or was never committed: a writer
 // that stalls can create its file in a number that expiry has freed, and die before it withdraws it.
 func CheckInHistory(ctx context.Context, r store.Reader, id int64) error {
-	if _, err := r.Stat(ctx, SnapshotPath(id-1)); !absent(err) {
-		return err
-	}
 	if earliest, err := EarliestSnapshotID(ctx, r); err != nil {
 		return err
 	} else if id < earliest {
 		return errs.New(errs.NotFound, "snapshot %d has expired; the earliest is %d", id, earliest)
+	}
+	if _, err := r.Stat(ctx, SnapshotPath(id-1)); !absent(err) {
+		return err
 	}
 	if _, err := r.Stat(ctx, SnapshotPath(id+1)); !absent(err) {
 		return err
