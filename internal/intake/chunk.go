@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -102,6 +103,9 @@ func (in *Input) openText(ctx context.Context, s *source) (*textFile, error) {
 	}
 	t := &textFile{content: c, name: s.name, chunkBytes: in.chunkBytes, setAside: in.opts.SetAside, warn: in.opts.Warn, line: 1}
 	t.decoded = transform.NewReader(c, unicode.BOMOverride(in.encoding.NewDecoder()))
+	if in.encoding == encoding.Nop && c.live == nil && c.startsInASCII() {
+		t.decoded = c // nothing would change, and so nothing need be copied
+	}
 	for t.line <= in.opts.SkipLines {
 		lines, err := t.peek()
 		if err != nil {
@@ -113,6 +117,12 @@ func (in *Input) openText(ctx context.Context, s *source) (*textFile, error) {
 		t.skipLine()
 	}
 	return t, nil
+}
+
+// startsInASCII goes by what has been read already, and so may miss that it does.
+func (c *content) startsInASCII() bool {
+	first, _ := c.Peek(min(c.Buffered(), 1))
+	return len(first) == 1 && first[0] < utf8.RuneSelf
 }
 
 // grow makes room after what is pending: up to the size of a chunk, or as much again so that a long

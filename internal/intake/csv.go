@@ -133,7 +133,19 @@ type csvParser struct {
 	skipEmpty bool
 }
 
+// parse reads a chunk by columns. Only a chunk with a fault in it, or whose bad rows are to be set
+// aside, is read by rows, which finds the first fault and the row that has it.
 func (p *csvParser) parse(c chunk) (Batch, error) {
+	if c.sieve == nil {
+		if b, err := p.parseStrips(c, newStrip(p.positions, c.lines)); err == nil {
+			return b, nil
+		}
+	}
+	return p.parseStrips(c, nil)
+}
+
+// parseStrips goes row by row if it has no strip.
+func (p *csvParser) parseStrips(c chunk, rows *strip) (Batch, error) {
 	b := Batch{file: c.file, first: int64(c.line), lines: make([]int32, 0, c.lines)}
 	builders := make([]*cell.Builder, len(p.fields))
 	start := func(rows int) {
@@ -155,20 +167,20 @@ func (p *csvParser) parse(c chunk) (Batch, error) {
 		if p.blankNulls(fields); fields[0].Quoted && b.quotedEmpty == 0 && p.hidesNull(fields) {
 			b.quotedEmpty = line
 		}
-		for i, at := range p.positions {
-			if err := builders[i].Field(fields[at].Text, fields[at].Quoted); err != nil {
-				if p.repeatedBy(fields) {
-					return errHeaderAgain
-				}
-				if hint := cell.NullHint(cell.Quote(fields[at].Text)); hint != "" && !fields[at].Quoted {
-					err = fmt.Errorf("%w%s", err, hint)
-				}
-				return cell.Within(p.fields[i].Name, err)
-			}
+		var err error
+		if rows == nil {
+			err = p.appendRow(builders, fields)
+		} else if rows.add(line, fields) {
+			err = appendStrip(builders, rows)
 		}
-		b.add(c, line)
-		return nil
+		if err == nil {
+			b.add(c, line)
+		}
+		return err
 	})
+	if err == nil && rows != nil {
+		err = appendStrip(builders, rows)
+	}
 	if err != nil {
 		return Batch{}, err
 	}
@@ -178,6 +190,31 @@ func (p *csvParser) parse(c chunk) (Batch, error) {
 	}
 	b.Record = newRecord(types.Names(p.fields), columns, len(b.lines))
 	return b, nil
+}
+
+func (p *csvParser) appendRow(builders []*cell.Builder, fields []csvscan.Field) error {
+	for i, at := range p.positions {
+		if err := builders[i].Field(fields[at].Text, fields[at].Quoted); err != nil {
+			if p.repeatedBy(fields) {
+				return errHeaderAgain
+			}
+			if hint := cell.NullHint(cell.Quote(fields[at].Text)); hint != "" && !fields[at].Quoted {
+				err = fmt.Errorf("%w%s", err, hint)
+			}
+			return cell.Within(p.fields[i].Name, err)
+		}
+	}
+	return nil
+}
+
+func appendStrip(builders []*cell.Builder, rows *strip) error {
+	defer rows.reset()
+	for i, builder := range builders {
+		if err := builder.Fields(rows.column(i)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // blankNulls empties the fields that --null names. Quotes are part of a field's spelling.
@@ -246,17 +283,23 @@ func (h *header) guess(c chunk, style cell.Style) (finding, error) {
 			positions = append(positions, at)
 		}
 	}
-	guesses := found.guesses.Guesses
 	place := cell.Place{File: c.file, Style: style, Commas: h.delimiter == ','}
-	return found, h.eachRow(c, func(line int, fields []csvscan.Field) error {
+	rows := newStrip(positions, c.lines)
+	takeIn := func() {
+		for i := range positions {
+			found.guesses.Guesses[i].Fields(rows.column(i), rows.lines, &place)
+		}
+		rows.reset()
+	}
+	err := h.eachRow(c, func(line int, fields []csvscan.Field) error {
 		if h.repeatedBy(fields) {
 			return errHeaderAgain
 		}
-		place.Line = line
-		h.blankNulls(fields)
-		for i, at := range positions {
-			guesses[i].Field(fields[at].Text, fields[at].Quoted, &place)
+		if h.blankNulls(fields); rows.add(line, fields) {
+			takeIn()
 		}
 		return nil
 	})
+	takeIn()
+	return found, err
 }

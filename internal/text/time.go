@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -24,7 +25,11 @@ var (
 	errTimeRange = errors.New("too far from 1970 for the type")
 )
 
-const secondsPerDay = 24 * 60 * 60
+const (
+	secondsPerDay = 24 * 60 * 60
+	daysPerEra    = 146_097 // of 400 years
+	daysToEpoch   = 719_468 // from 0000-03-01
+)
 
 var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
@@ -149,7 +154,38 @@ func cutAfter(s []byte, separator byte, least, most int) (v int64, rest []byte) 
 	return cutNumber(s[1:], least, most)
 }
 
+// ISODateBytes is the length of a date such as 2024-01-31.
+const ISODateBytes = 10
+
+var (
+	daysInMonth     = [...]uint64{31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+	daysSinceMarch1 = [...]uint64{306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275}
+)
+
+// ISODate is a quick ParseDate for that spelling alone.
+func ISODate(s []byte) (days int32, ok bool) {
+	if len(s) != ISODateBytes {
+		return 0, false
+	}
+	const shape, dashes = 0x2D30302D30303030, 0xFF0000FF00000000 // "0000-00-"
+	head := binary.LittleEndian.Uint64(s) ^ shape
+	tail := uint64(binary.LittleEndian.Uint16(s[8:]) ^ 0x3030)
+	if head&dashes|((head+0x7676767676767676)|head|(tail+0x7676)|tail)&0x8080808080808080 != 0 {
+		return 0, false
+	}
+	pairs := head*10 + head>>8
+	year, month, day := pairs&0xFF*100+pairs>>16&0xFF, pairs>>40&0xFF-1, tail&0xFF*10+tail>>8-1
+	if month >= 12 || day >= daysInMonth[month] || month<<8|day == 1<<8|28 && (year%4 != 0 || year%100 == 0 && year%400 != 0) {
+		return 0, false
+	}
+	y := uint32(year + 400 - (month-2)>>63) // counted from March, as in firstOfMonth
+	return int32(365*y+y/4-y/100+y/400) + int32(daysSinceMarch1[month]+day) - daysPerEra - daysToEpoch, true
+}
+
 func cutDate(s []byte) (days int64, rest []byte, err error) {
+	if days, ok := ISODate(s[:min(len(s), ISODateBytes)]); ok {
+		return int64(days), s[ISODateBytes:], nil
+	}
 	negative, unsigned := cutSign(s)
 	yearDigits := 4
 	if len(unsigned) < len(s) {
@@ -178,11 +214,7 @@ func cutDate(s []byte) (days int64, rest []byte, err error) {
 // firstOfMonth returns days since 1970-01-01, for months 1 to 13, several times faster than
 // time.Date. It counts years from March, which puts a leap day last.
 func firstOfMonth(year, month int64) int64 {
-	const (
-		eras        = 1 << 22 // of 400 years, added so that every year is positive
-		daysPerEra  = 146_097
-		daysToEpoch = 719_468 // from 0000-03-01
-	)
+	const eras = 1 << 22 // added so that every year is positive
 	if month < 3 {
 		year, month = year-1, month+12
 	}

@@ -233,20 +233,25 @@ func (b *Builder) appendInt(v int64) {
 	}
 }
 
-func (b *Builder) appendBytes(s []byte) {
+// reserve makes room for so many values of text or bytes, which have the given size in all.
+func (b *Builder) reserve(values, size int) {
 	const sample, mostAhead = 32, 1 << 20
-	if len(s) > cap(b.data)-len(b.data) && b.rows >= sample && b.rows < b.expected {
+	if size <= cap(b.data)-len(b.data) {
+		return
+	}
+	if rows := b.rows + values; rows >= sample && rows < b.expected {
 		// Grow once, to what the rows so far predict.
-		ahead := int64(len(b.data)) * int64(b.expected-b.rows) / int64(b.rows)
-		b.data = slices.Grow(b.data, len(s)+int(min(ahead+ahead/8, mostAhead)))
+		ahead := int64(len(b.data)+size) * int64(b.expected-rows) / int64(rows)
+		size += int(min(ahead+ahead/8, mostAhead))
 	}
+	b.data = slices.Grow(b.data, size)
+}
+
+func (b *Builder) appendBytes(s []byte) {
+	b.reserve(1, len(s))
 	at := len(b.data)
-	if at+len(s) <= cap(b.data) {
-		b.data = b.data[:at+len(s)] // in place, as in appendInt
-		copy(b.data[at:], s)
-	} else {
-		b.data = append(b.data, s...)
-	}
+	b.data = b.data[:at+len(s)] // in place, as in appendInt
+	copy(b.data[at:], s)
 	b.offsets = append(b.offsets, int32(len(b.data)))
 }
 

@@ -8,7 +8,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math"
 	"math/bits"
+	"slices"
 )
 
 // The faults of syntax.
@@ -18,7 +20,7 @@ var (
 	ErrTooManyFields = errors.New("too many fields")
 )
 
-// Field is one field, without its quotes.
+// Field is one field, without its quotes. The spare capacity of its text may be read.
 type Field struct {
 	Text   []byte
 	Quoted bool
@@ -33,11 +35,15 @@ type Scanner struct {
 	line      int
 	fields    []Field
 	unescaped []byte
+
+	// stops has a bit for each of the 64 bytes from base that lies ahead and may end a field.
+	base  int
+	stops uint64
 }
 
 // New returns a Scanner that refuses records of more than maxFields.
 func New(data []byte, delimiter byte, maxFields int) *Scanner {
-	return &Scanner{data: data, delimiter: delimiter, maxFields: maxFields}
+	return &Scanner{data: slices.Clip(data), delimiter: delimiter, maxFields: maxFields, base: -strideBytes}
 }
 
 // More reports whether a record remains. An empty line is a record of one empty field.
@@ -49,36 +55,93 @@ func (s *Scanner) Line() int { return s.line }
 // Offset returns how many bytes lie before the next record.
 func (s *Scanner) Offset() int { return s.pos }
 
-// Next returns the next record, valid until the following call.
+// Next returns the next record. The slice is reused by the following call, but not the fields' text.
+// After an error the Scanner is of no further use.
 func (s *Scanner) Next() ([]Field, error) {
-	data, pos, fields := s.data, s.pos, s.fields[:0]
-	s.unescaped = s.unescaped[:0]
+	fields, pos := s.fields[:0], s.pos
 	for {
-		if len(fields) == s.maxFields {
+		var end int
+		if fields, pos, end = s.plainFields(fields, pos); len(fields) >= s.maxFields {
 			return nil, ErrTooManyFields
 		}
-		first := pos
-		if pos < len(data) && data[pos] == ' ' {
-			first = s.skipSpaces(pos)
-		}
-		if first < len(data) && data[first] == '"' {
-			text, end, err := s.quoted(first + 1)
+		switch {
+		case end == len(s.data) || s.data[end] == '\n' || s.data[end] == '\r':
+			fields = append(fields, Field{Text: s.data[pos:end]})
+		case s.data[end] == '"' && s.skipSpaces(pos) == end:
+			text, after, err := s.quoted(end + 1)
 			if err != nil {
 				return nil, err
 			}
-			fields, pos = append(fields, Field{Text: text, Quoted: true}), end
-		} else {
-			end := fieldEnd(data, pos, s.delimiter)
-			fields, pos = append(fields, Field{Text: data[pos:end]}), end
+			fields, end = append(fields, Field{Text: text, Quoted: true}), after
+		case s.data[end] == s.delimiter:
+			fields = append(fields, Field{Text: s.data[pos:end]})
+		default:
+			continue // an ordinary character after all
 		}
-		if pos == len(data) || data[pos] != s.delimiter {
-			break
+		if end == len(s.data) || s.data[end] != s.delimiter {
+			s.pos, s.fields = end+BreakLen(s.data[end:]), fields
+			s.passStops(s.pos)
+			s.line++
+			return fields, nil
 		}
-		pos++
+		pos = end + 1
+		s.passStops(pos)
 	}
-	s.pos, s.fields = pos+BreakLen(data[pos:]), fields
-	s.line++
-	return fields, nil
+}
+
+// plainFields appends the fields that a delimiter ends, for as long as there is room. It returns where
+// the next one starts, and the stop that it came to, which is len(s.data) if there was none.
+func (s *Scanner) plainFields(fields []Field, pos int) (_ []Field, start, stop int) {
+	data, base, stops, delimiter := s.data, s.base, s.stops, s.delimiter
+	n, room := len(fields), fields[:cap(fields)]
+	for {
+		for stops == 0 {
+			if base += strideBytes; base >= len(data) {
+				s.base, s.stops = base, 0
+				return room[:n], pos, len(data)
+			}
+			stops = findStops(data[base:], delimiter)
+		}
+		end := base + bits.TrailingZeros64(stops)
+		if stops &= stops - 1; data[end] != delimiter || n >= len(room) {
+			s.base, s.stops = base, stops
+			return room[:n], pos, end
+		}
+		room[n] = Field{Text: data[pos:end]}
+		n, pos = n+1, end+1
+	}
+}
+
+// passStops forgets the stops before pos.
+func (s *Scanner) passStops(pos int) {
+	if passed := pos - s.base; passed >= strideBytes {
+		s.base, s.stops = pos-strideBytes, 0
+	} else if passed > 0 {
+		s.stops &= math.MaxUint64 << passed
+	}
+}
+
+const strideBytes = 64
+
+// findStops marks the delimiters, quotes and line breaks at the start of data, and a few other bytes.
+func findStops(data []byte, delimiter byte) uint64 {
+	inside := uint64(math.MaxUint64)
+	if len(data) < strideBytes {
+		var padded [strideBytes]byte
+		inside, data = 1<<copy(padded[:], data)-1, padded[:]
+	}
+	b, d, le := (*[strideBytes]byte)(data), lowBits*uint64(delimiter), binary.LittleEndian
+	return inside & (stopsIn(le.Uint64(b[:]), d) | stopsIn(le.Uint64(b[8:]), d)<<8 |
+		stopsIn(le.Uint64(b[16:]), d)<<16 | stopsIn(le.Uint64(b[24:]), d)<<24 |
+		stopsIn(le.Uint64(b[32:]), d)<<32 | stopsIn(le.Uint64(b[40:]), d)<<40 |
+		stopsIn(le.Uint64(b[48:]), d)<<48 | stopsIn(le.Uint64(b[56:]), d)<<56)
+}
+
+// stopsIn is findStops for eight bytes, and a word of delimiters, which are ASCII.
+func stopsIn(word, delimiters uint64) uint64 {
+	const gather = 0x0002040810204081 // moves the high bit of each byte to the top byte
+	found := ((word ^ delimiters) - lowBits) | ((word ^ lowBits*'"') - lowBits) | (word - lowBits*('\r'+1))
+	return found &^ word & highBits * gather >> 56
 }
 
 func (s *Scanner) skipSpaces(pos int) int {
