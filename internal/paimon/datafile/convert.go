@@ -10,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/datafile/pack"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -163,7 +164,7 @@ func decimalsOf[T pack.Word](unsigned bool) func([]T) (dense, error) {
 			mask := uint64(math.MaxUint64) >> (64 - 8*sizeOf[T]())
 			return mapValues(values, func(v T) decimal128.Num { return decimal128.FromU64(uint64(v) & mask) }), nil
 		}
-		out := make([]decimal128.Num, len(values), cap(values))
+		out := column.Uninitialized[decimal128.Num](cap(values))[:len(values)]
 		for i, v := range values {
 			out[i] = decimal128.New(int64(v)>>63, uint64(v))
 		}

@@ -2,20 +2,20 @@ package datafile
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"math"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/datafile/pack"
 )
 
 var errTooLarge = errs.New(errs.Unsupported, "a row holds more than 2 GiB in one column")
 
-// byteValues is values as Arrow lays them out. data keeps shortValue bytes of spare capacity.
+// byteValues is values as Arrow lays them out. data keeps maxShortText bytes of spare capacity.
 type byteValues struct {
 	offsets []int32
 	data    []byte
@@ -30,7 +30,7 @@ func (v *byteValues) reserve(bytes int) error {
 	if len(v.data)+bytes > math.MaxInt32 {
 		return errTooLarge
 	}
-	v.data = slices.Grow(v.data, bytes+shortValue)
+	v.data = slices.Grow(v.data, bytes+maxShortText)
 	return nil
 }
 
@@ -47,28 +47,22 @@ func (v *byteValues) appendPlain(plain []byte, n, width int) (rest []byte, err e
 		}
 		return v.appendData(plain, n*width)
 	}
-	out := v.data[:cap(v.data)]
-	for i := range ends {
-		if len(plain) < 4 {
-			return nil, pack.ErrShort
+	for {
+		var taken int
+		if taken, plain = v.appendShortPlain(ends, plain); taken == len(ends) {
+			return plain, nil
 		}
-		size := int(binary.LittleEndian.Uint32(plain))
-		if plain = plain[4:]; size > len(plain) {
-			return nil, pack.ErrShort
+		value, rest, err := cutPrefixed(plain)
+		if err == nil && len(v.data)+len(value) > v.room() {
+			err = v.reserve(min(len(plain), len(value)*(len(ends)-taken)))
 		}
-		if at+size+shortValue > len(out) {
-			v.data = out[:at]
-			if err := v.reserve(min(len(plain), size*(n-i))); err != nil {
-				return nil, err
-			}
-			out = v.data[:min(cap(v.data), math.MaxInt32+shortValue)]
+		if err != nil {
+			return nil, err
 		}
-		copyShort(out[at:], plain, size)
-		plain, at = plain[size:], at+size
-		ends[i] = int32(at)
+		v.data = append(v.data, value...)
+		ends[taken] = int32(len(v.data))
+		ends, plain = ends[taken+1:], rest
 	}
-	v.data = out[:at]
-	return plain, nil
 }
 
 // appendData takes bytes off the front of src, for values whose offsets are in place.
@@ -101,7 +95,7 @@ type bytesDecoder struct {
 }
 
 func (d *bytesDecoder) parseDictionary(plain []byte, count int) (*entries, error) {
-	e := &entries{byteValues: byteValues{offsets: []int32{0}, data: make([]byte, 0, len(plain)+shortValue)}}
+	e := &entries{byteValues: byteValues{offsets: []int32{0}, data: make([]byte, 0, len(plain)+maxShortText)}}
 	if _, err := e.appendPlain(plain, count, d.width); err != nil {
 		return nil, err
 	}
@@ -161,7 +155,8 @@ func (d *bytesDecoder) begin(expected int) {
 		if d.lastCount > expected { // a list
 			expected = d.lastCount + d.lastCount/8
 		}
-		d.values = byteValues{offsets: make([]int32, 1, expected+1), data: make([]byte, 0, size+shortValue)}
+		d.values.offsets = append(column.Uninitialized[int32](expected + 1)[:0], 0)
+		d.values.data = column.Uninitialized[byte](size + maxShortText)[:0]
 	}
 }
 
@@ -211,8 +206,10 @@ func (d *bytesDecoder) lookUp(n int) error {
 	if err != nil {
 		return err
 	}
-	offsets, at := d.dictionary.offsets, len(d.values.data)
-	ends, end := extend(&d.values.offsets, n), at
+	ends := extend(&d.values.offsets, n)
+	taken := d.values.appendShortEntries(ends, indexes, &d.dictionary)
+	ends, indexes = ends[taken:], indexes[taken:]
+	offsets, end := d.dictionary.offsets, len(d.values.data)
 	for i, index := range indexes {
 		if int(uint32(index))+1 >= len(offsets) {
 			return errIndex
@@ -220,16 +217,12 @@ func (d *bytesDecoder) lookUp(n int) error {
 		end += int(offsets[index+1] - offsets[index])
 		ends[i] = int32(end)
 	}
-	if err := d.values.reserve(end - at); err != nil {
+	if err := d.values.reserve(end - len(d.values.data)); err != nil {
 		return err
 	}
-	out, data := d.values.data[:end], d.dictionary.data
-	for i, index := range indexes {
-		next := int(ends[i])
-		copyShort(out[at:], data[offsets[index]:], next-at)
-		at = next
+	for _, index := range indexes {
+		d.values.data = append(d.values.data, d.dictionary.at(int(index))...)
 	}
-	d.values.data = out
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/paimon/datafile/pack"
 )
 
@@ -142,7 +143,7 @@ func (d *wordDecoder[T]) begin(expected int) {
 		expected = d.last + d.last/8
 	}
 	if d.values == nil {
-		d.values = make([]T, 0, expected)
+		d.values = column.Uninitialized[T](expected)[:0]
 	}
 }
 
