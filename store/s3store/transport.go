@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	idleConnections = 64
+	idleConnections = 128
 	stallTime       = time.Minute // of silence on a connection, after which its request is sent again
 )
 

@@ -24,6 +24,7 @@ type fileReader struct {
 	file   anyfile.File
 	groups []RowRange // the rows of each row group
 
+	shared    *datafile.Shared // where it reads one part of a row group
 	nextGroup int
 	cursor    anyfile.Cursor
 	pending   column.Batch
@@ -76,19 +77,26 @@ func (r *fileReader) zones(ctx context.Context, field types.Field, byPage []RowR
 // fill decodes more of the selected rows unless some are pending. The caller knows that more remain.
 func (r *fileReader) fill(ctx context.Context, selected []RowRange, opts datafile.ReadOptions) (err error) {
 	for r.pending.Rows == 0 && err == nil {
-		if r.cursor != nil {
-			if r.pending, err = r.cursor.Next(); err == io.EOF { //nolint:errorlint // a failure may wrap io.EOF
-				r.cursor, err = nil, nil
-			}
-			continue
+		if err = r.advance(ctx, selected, opts); err != nil {
+			break
 		}
+		if r.pending, err = r.cursor.Next(); err == io.EOF { //nolint:errorlint // a failure may wrap io.EOF
+			r.cursor, err = nil, nil
+		}
+	}
+	return err
+}
+
+// advance starts on the next row group that has selected rows, unless it is in one.
+func (r *fileReader) advance(ctx context.Context, selected []RowRange, opts datafile.ReadOptions) (err error) {
+	for r.cursor == nil && err == nil {
 		if r.nextGroup == len(r.groups) {
 			return errs.New(errs.Corrupt, "read %s: its pages hold fewer rows than its footer says", r.Name)
 		}
 		group := r.nextGroup
 		r.nextGroup++
 		if rows := clip(selected, r.groups[group]); len(rows) > 0 {
-			if opts.Rows = rows; countRows(rows) == r.file.Rows(group) {
+			if opts.Rows, opts.Shared = rows, r.shared; countRows(rows) == r.file.Rows(group) {
 				opts.Rows = nil
 			}
 			r.cursor, err = r.file.Read(ctx, group, r.stored, opts)

@@ -50,5 +50,5 @@ func (r *stackRun) choose(positions *roaring.Bitmap) {
 			r.selected = append(r.selected, RowRange{From: position, To: position + 1})
 		}
 	}
-	r.deleted = roaring.Flip(positions, 0, uint64(r.stack.Anchor().Rows)).Iterator()
+	r.deleted = roaring.Flip(positions, 0, uint64(r.stack.Anchor().Rows))
 }

@@ -34,7 +34,7 @@ func Lookup(ctx context.Context, v *gate.View, wanted plan.Request, keys column.
 	}
 	l := newLookup(r, keys, place)
 	wanted.Filter = wanted.Filter.And(l.eachColumn())
-	return r.batches(ctx, tasksOf(ctx, plan.Splits(ctx, v, wanted), l.tasks))
+	return r.batches(ctx, plan.Splits(ctx, v, wanted), l.jobs)
 }
 
 type lookupKey = []types.Value
@@ -99,7 +99,7 @@ func (l *lookup) eachColumn() *expr.Predicate {
 	return expr.Among(l.fields, values)
 }
 
-func (l *lookup) tasks(ctx context.Context, split plan.Split) ([]task, error) {
+func (l *lookup) jobs(ctx context.Context, split plan.Split) ([]job, error) {
 	keys, err := l.keysIn(ctx, split)
 	if err != nil || len(keys) == 0 {
 		return nil, err
@@ -119,9 +119,9 @@ func (l *lookup) tasks(ctx context.Context, split plan.Split) ([]task, error) {
 	split.Files = files
 	own := *l.reader
 	own.Filter = expr.Keys(key, keys).And(l.Filter)
-	tasks, err := own.splitTasks(ctx, split)
+	jobs, err := own.splitJobs(ctx, split)
 	l.rules = own.rules
-	return tasks, err
+	return jobs, err
 }
 
 // keysIn returns the keys that a split may hold, ascending and without their partition columns.

@@ -17,7 +17,7 @@ const maxLanes = 256
 
 // inOrder runs tasks side by side and yields their batches as if they had run one after another.
 // No goroutine outlives the iteration.
-func inOrder(ctx context.Context, tasks iter.Seq2[task, error], b budget) iter.Seq2[column.Batch, error] {
+func inOrder(ctx context.Context, tasks func(context.Context) iter.Seq2[task, error], b budget) iter.Seq2[column.Batch, error] {
 	return func(yield func(column.Batch, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		p := &pipeline{budget: b}
@@ -31,7 +31,7 @@ func inOrder(ctx context.Context, tasks iter.Seq2[task, error], b budget) iter.S
 		})
 		running.Go(func() {
 			stackroom.Reserve()
-			p.launch(ctx, tasks, &running)
+			p.launch(ctx, tasks(ctx), &running)
 		})
 		for {
 			batch, more, err := p.take()

@@ -22,7 +22,7 @@ type counting struct {
 
 var errPlanned = errors.New("planned failure")
 
-func (c *counting) all() iter.Seq2[task, error] {
+func (c *counting) all(context.Context) iter.Seq2[task, error] {
 	return func(yield func(task, error) bool) {
 		for i := range c.tasks {
 			run := func(_ context.Context, emit func(column.Batch) error) error {
@@ -53,7 +53,7 @@ func TestTasksKeepTheirOrderAndTheirBudget(t *testing.T) {
 		c := &counting{tasks: 40, each: 25, failAt: 990}
 		var next int64
 		var failure error
-		for batch, err := range inOrder(t.Context(), c.all(), b) {
+		for batch, err := range inOrder(t.Context(), c.all, b) {
 			if failure = err; err != nil {
 				continue
 			}
@@ -73,13 +73,13 @@ func TestTasksKeepTheirOrderAndTheirBudget(t *testing.T) {
 
 func TestStoppingEndsEveryTask(t *testing.T) {
 	c := &counting{tasks: 1000, each: 1000, failAt: -1}
-	for range inOrder(t.Context(), c.all(), budget{workers: 4, ahead: 800}) {
+	for range inOrder(t.Context(), c.all, budget{workers: 4, ahead: 800}) {
 		break
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var failure error
-	for _, failure = range inOrder(ctx, c.all(), budget{workers: 4, ahead: 800}) {
+	for _, failure = range inOrder(ctx, c.all, budget{workers: 4, ahead: 800}) {
 		cancel()
 	}
 	if !errors.Is(failure, context.Canceled) || c.running.Load() != 0 {

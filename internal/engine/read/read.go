@@ -61,7 +61,9 @@ const (
 type budget struct {
 	workers int
 	ahead   int64 // batches that wait for the caller
+	fetch   int64 // files that are opened before their turn, and as much again for fetched parts
 	merge   int64 // the open runs of one worker
+	part    int64 // the batches of one part of a file
 	batch   int64
 }
 
@@ -69,13 +71,14 @@ func (r Request) budget() budget {
 	memory := cmp.Or(r.Memory, defaultMemory)
 	b := budget{
 		workers: int(min(max(memory/memoryPerWorker, 1), int64(runtime.GOMAXPROCS(0)))),
-		ahead:   memory / 4,
+		ahead:   memory / 8,
+		fetch:   memory / 16,
 		batch:   min(max(memory/256, 64<<10), 4<<20),
 	}
 	if r.Limit >= 0 && r.Limit <= lowLimit {
-		b.workers, b.ahead = 1, 0
+		b.workers, b.ahead, b.fetch = 1, 0, 0
 	}
-	b.merge = memory * 3 / 4 / int64(b.workers)
+	b.merge, b.part = memory*3/4/int64(b.workers), b.ahead/int64(b.workers)
 	return b
 }
 
@@ -83,10 +86,13 @@ func (r Request) budget() budget {
 // empty, and each is the caller's to keep.
 func Batches(ctx context.Context, v *gate.View, splits iter.Seq2[plan.Split, error], req Request) iter.Seq2[column.Batch, error] {
 	r := &reader{view: v, Request: req, budget: req.budget(), byKey: req.listsKeys()}
-	return r.batches(ctx, tasksOf(ctx, splits, r.splitTasks))
+	return r.batches(ctx, splits, r.splitJobs)
 }
 
-func (r *reader) batches(ctx context.Context, tasks iter.Seq2[task, error]) iter.Seq2[column.Batch, error] {
+func (r *reader) batches(ctx context.Context, splits iter.Seq2[plan.Split, error], divide func(context.Context, plan.Split) ([]job, error)) iter.Seq2[column.Batch, error] {
+	tasks := func(ctx context.Context) iter.Seq2[task, error] {
+		return r.budget.tasks(expand(splits, func(split plan.Split) ([]job, error) { return divide(ctx, split) }))
+	}
 	return func(yield func(column.Batch, error) bool) {
 		left := r.Limit
 		if left == 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -24,7 +25,7 @@ type slice struct {
 	files     []column.Batch
 }
 
-// source makes one column of a stack.
+// source makes one column of a stack. The parts of a run call values side by side.
 type source struct {
 	values func(slice) (arrow.Array, error)
 	stats  types.Stats                                      // over all rows
@@ -91,10 +92,12 @@ func (r *stackRun) stored(f *manifest.File, field types.Field, as types.Type) (s
 
 func (r *stackRun) constant(t types.Type, v types.Value) source {
 	c := &column.Constant{Type: t, Value: v}
-	return source{
-		stats:  types.ConstantStats(v, r.stack.Anchor().Rows),
-		values: func(s slice) (arrow.Array, error) { return c.Array(s.rows), nil },
-	}
+	var mu sync.Mutex
+	return source{stats: types.ConstantStats(v, r.stack.Anchor().Rows), values: func(s slice) (arrow.Array, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		return c.Array(s.rows), nil
+	}}
 }
 
 func positionsFrom(first int64, s slice) []int64 {

@@ -2,15 +2,12 @@ package read
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarnlake/tarn/internal/column"
-	"github.com/tarnlake/tarn/internal/engine/fold"
 	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/expr"
@@ -37,27 +34,7 @@ type splitReader struct {
 	filter    *expr.Predicate     // nil if the partition settles it
 }
 
-func tasksOf(ctx context.Context, splits iter.Seq2[plan.Split, error], divide func(context.Context, plan.Split) ([]task, error)) iter.Seq2[task, error] {
-	return func(yield func(task, error) bool) {
-		for split, err := range splits {
-			var tasks []task
-			if err == nil {
-				tasks, err = divide(ctx, split)
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, t := range tasks {
-				if !yield(t, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (r *reader) splitTasks(ctx context.Context, split plan.Split) ([]task, error) {
+func (r *reader) splitJobs(ctx context.Context, split plan.Split) ([]job, error) {
 	fields := r.Schema.PartitionFields()
 	values, err := binrow.Decode(nil, fields, split.Partition)
 	if err != nil {
@@ -75,7 +52,7 @@ func (r *reader) splitTasks(ctx context.Context, split plan.Split) ([]task, erro
 		s.filter = nil
 	}
 
-	var tasks []task
+	var jobs []job
 	if r.rules == nil && r.Schema.Keyed() {
 		if r.rules, err = r.Schema.MergeRules(); err != nil {
 			return nil, err
@@ -90,19 +67,19 @@ func (r *reader) splitTasks(ctx context.Context, split plan.Split) ([]task, erro
 	if unmerged {
 		stacks, err := plan.Stacks(r.view, split.Files)
 		for _, stack := range stacks {
-			tasks = append(tasks, s.alone(stack))
+			jobs = append(jobs, s.alone(ctx, stack))
 		}
-		return tasks, err
+		return jobs, err
 	}
 	all, err := sections(r.Schema.KeyFields(), split.Files)
 	for _, runs := range all {
 		if len(runs) > 1 {
-			tasks = append(tasks, s.merged(runs))
+			jobs = append(jobs, s.merged(ctx, runs))
 		} else {
-			tasks = append(tasks, s.alone(plan.Stack{runs[0][0].File}))
+			jobs = append(jobs, s.alone(ctx, plan.Stack{runs[0][0].File}))
 		}
 	}
-	return tasks, err
+	return jobs, err
 }
 
 // LookedUp reports whether lookups have left each key of a keyed split one live row, so that its
@@ -172,86 +149,30 @@ func (s *splitReader) wanted() (columns columnSet, output []int) {
 }
 
 // alone reads rows that have no other version, so the whole filter can go into their files.
-func (s *splitReader) alone(stack plan.Stack) task {
-	return func(ctx context.Context, emit func(column.Batch) error) error {
-		columns, output := s.wanted()
-		scan := &stackScan{splitReader: s, filter: s.filter, output: output, kind: merge.None, readAhead: min(s.budget.merge/4, maxReadAhead)}
-		if s.Schema.Keyed() && !s.KeepRetractions && MayRetract(stack[0]) {
-			scan.kind = columns.add(meta.KindField)[0]
-		}
-		anchor := stack.Anchor()
-		if d, ok := s.split.Deletions[anchor.Name]; len(columns) == 0 && s.RowIDs == nil && (!ok || d.Cardinality.Valid && !s.KeepDeleted) {
-			return emit(column.Batch{Rows: int(anchor.Rows - d.Cardinality.Value)})
-		}
-		scan.columns = columns
-		return merge.Each(ctx, scan.run(ctx, stack), emit)
+func (s *splitReader) alone(ctx context.Context, stack plan.Stack) job {
+	columns, output := s.wanted()
+	scan := &stackScan{splitReader: s, filter: s.filter, output: output, kind: merge.None}
+	if s.Schema.Keyed() && !s.KeepRetractions && MayRetract(stack[0]) {
+		scan.kind = columns.add(meta.KindField)[0]
 	}
-}
-
-// merged reads overlapping runs. Only conditions on the key go below the merge: one on a value
-// could drop the newest version of a row and so revive an older one.
-func (s *splitReader) merged(runs section) task {
-	return func(ctx context.Context, emit func(column.Batch) error) (err error) {
-		columns, output := s.wanted()
-		opts := merge.Options{
-			Columns: columns.add(columns...), DropRetractions: !s.KeepRetractions, BatchBytes: s.budget.batch,
-		}
-		key := s.Schema.KeyFields()
-		layout := merge.Layout{Key: columns.add(key...), Sequence: merge.None, Kind: merge.None, KeepAll: s.EveryVersion}
-		if !s.EveryVersion {
-			layout.Sequence = columns.add(meta.SequenceField)[0]
-			if columns.add(fold.Needs(s.rules, columns)...); runs.mayRetract() || !s.rules.Plain() {
-				layout.Kind = columns.add(meta.KindField)[0]
-			}
-		}
-		layout.Fields = columns
-
-		inKey := func(id int) bool { return s.partitions(id) || types.IndexOfID(key, id) >= 0 }
-		scan := &stackScan{splitReader: s, columns: columns, filter: s.filter.Restrict(inKey), kind: merge.None}
-		if s.view.Options.IgnoreDelete && s.rules.Engine != meta.Aggregation {
-			scan.kind = layout.Kind
-		}
-		spill := &merge.Spill{Dir: s.TempDir}
-		defer func() { err = errors.Join(err, spill.Close()) }()
-		rows, err := scan.merge(ctx, runs, layout, opts, spill)
-		if err != nil {
-			return err
-		}
-		return merge.Each(ctx, rows, func(b column.Batch) error {
-			if s.filter == nil {
-				return emit(b.Select(output))
-			}
-			return emit(b.Select(output).Filter(columns.match(s.filter, b)))
+	anchor := stack.Anchor()
+	if d, ok := s.split.Deletions[anchor.Name]; len(columns) == 0 && s.RowIDs == nil && (!ok || d.Cardinality.Valid && !s.KeepDeleted) {
+		return single(func(_ context.Context, emit func(column.Batch) error) error {
+			return emit(column.Batch{Rows: int(anchor.Rows - d.Cardinality.Value)})
 		})
 	}
-}
-
-// merge returns one row for each key of the runs.
-func (s *stackScan) merge(ctx context.Context, runs section, layout merge.Layout, opts merge.Options, spill *merge.Spill) (merge.Run, error) {
-	levels, memory, whole := 0, s.budget.merge, merge.Options{BatchBytes: opts.BatchBytes}
-	if s.view.Options.Lookup && s.rules.Engine != meta.FirstRow && !s.EveryVersion {
-		runs, levels = runs.byLevel()
-	}
-	inputs, err := s.inputs(ctx, runs)
-	switch {
-	case err != nil:
-		return nil, err
-	case levels == len(inputs):
-		return lowestLevel(ctx, layout, inputs, opts, memory, spill)
-	case levels > 1:
-		lifted, err := lowestLevel(ctx, layout, inputs[:levels], whole, memory/2, spill)
-		if err != nil {
-			return nil, err
+	scan.columns = columns
+	run := scan.run(ctx, stack)
+	run.readAhead = min(s.budget.merge/4, maxReadAhead)
+	return job{run.openBytes(), func() ([]step[task], error) {
+		parts, err := run.parts(s.budget.fetch)
+		steps := make([]step[task], len(parts))
+		for i, part := range parts {
+			steps[i] = step[task]{part.bytes, func() (task, error) {
+				run, err := part.do()
+				return func(ctx context.Context, emit func(column.Batch) error) error { return merge.Each(ctx, run, emit) }, err
+			}}
 		}
-		inputs = slices.Replace(inputs, 0, levels, merge.Input{Run: lifted, Bytes: memory / 2})
-	}
-	if s.rules.Plain() || s.EveryVersion {
-		return merge.Bounded(ctx, layout, inputs, opts, memory, spill)
-	}
-	layout = fold.Ordered(s.rules, layout)
-	versions, err := merge.Bounded(ctx, layout, inputs, whole, memory, spill)
-	if err != nil {
-		return nil, err
-	}
-	return fold.Run(s.Schema, s.rules, layout, versions, opts), nil
+		return steps, err
+	}}
 }

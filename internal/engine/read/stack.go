@@ -23,8 +23,6 @@ type stackScan struct {
 	filter  *expr.Predicate
 	kind    int   // the column by which retractions are dropped, or merge.None to keep them
 	output  []int // nil for all columns
-	// readAhead is memory to spare for fewer and larger requests, where one stack is open at a time.
-	readAhead int64
 }
 
 const (
@@ -46,6 +44,7 @@ type stackRun struct {
 	ctx        context.Context
 	stack      plan.Stack
 	batchBytes int64
+	readAhead  int64 // memory to spare for fewer and larger requests
 	*openStack
 }
 
@@ -53,8 +52,8 @@ type openStack struct {
 	files    []*fileReader // those that are read
 	sources  []source      // one for each column
 	selected []RowRange
-	left     []RowRange          // of selected
-	deleted  roaring.IntPeekable // nil if no row is
+	left     []RowRange      // of selected
+	deleted  *roaring.Bitmap // nil if no row is
 }
 
 func (r *stackRun) String() string { return r.stack.Anchor().Name }
@@ -75,8 +74,7 @@ func (r *stackRun) Next() (column.Batch, error) {
 	}
 	rows := r.rowsLeft(limit)
 	for _, f := range r.files {
-		opts := datafile.ReadOptions{BatchBytes: r.batchBytes, BufferBytes: max(2*r.batchBytes, r.readAhead/int64(len(r.files)))}
-		if err := f.fill(r.ctx, r.selected, opts); err != nil {
+		if err := f.fill(r.ctx, r.selected, r.readOptions()); err != nil {
 			return column.Batch{}, err
 		}
 		rows = min(rows, f.pending.Rows)
@@ -94,6 +92,15 @@ func (r *stackRun) Next() (column.Batch, error) {
 		}
 	}
 	return r.sift(b, s.positions), nil
+}
+
+func (r *stackRun) readOptions() datafile.ReadOptions {
+	return datafile.ReadOptions{BatchBytes: r.batchBytes, BufferBytes: r.bufferBytes(len(r.files))}
+}
+
+// bufferBytes returns what each of some files may hold of fetched bytes.
+func (r *stackRun) bufferBytes(files int) int64 {
+	return max(2*r.batchBytes, r.readAhead/int64(max(files, 1)))
 }
 
 func (r *stackRun) rowsLeft(limit int64) int {
@@ -135,10 +142,7 @@ func (r *stackRun) open() (err error) {
 	}
 	r.left = append(r.left, r.selected...)
 	if d, ok := r.split.Deletions[anchor.Name]; ok && err == nil && !r.KeepDeleted && r.deleted == nil && len(r.left) > 0 {
-		var positions *roaring.Bitmap
-		if positions, err = d.Load(r.ctx, r.view, anchor.Rows); err == nil {
-			r.deleted = positions.Iterator()
-		}
+		r.deleted, err = d.Load(r.ctx, r.view, anchor.Rows)
 	}
 	return err
 }
@@ -180,9 +184,10 @@ func (r *stackRun) sift(b column.Batch, positions []RowRange) column.Batch {
 	}
 	if r.deleted != nil {
 		var row int64
+		deleted := r.deleted.Iterator()
 		for _, p := range positions {
-			for r.deleted.AdvanceIfNeeded(uint32(p.From)); r.deleted.HasNext() && int64(r.deleted.PeekNext()) < p.To; {
-				bitutil.ClearBit(keep, int(row+int64(r.deleted.Next())-p.From))
+			for deleted.AdvanceIfNeeded(uint32(p.From)); deleted.HasNext() && int64(deleted.PeekNext()) < p.To; {
+				bitutil.ClearBit(keep, int(row+int64(deleted.Next())-p.From))
 			}
 			row += p.To - p.From
 		}

@@ -20,6 +20,7 @@ type File interface {
 	Stats(group int, field types.Field) types.Stats
 	Pages(ctx context.Context, group int, field types.Field) ([]datafile.Page, error)
 	PageBytes(fields []types.Field, perLeaf int64) int64
+	Divide(group int, fields []types.Field, want datafile.PartSize) datafile.Division
 	Read(ctx context.Context, group int, fields []types.Field, opts datafile.ReadOptions) (Cursor, error)
 }
 
@@ -36,7 +37,7 @@ func Open(ctx context.Context, r store.Reader, name string, size, rows int64) (F
 		return parquet{f}, err
 	case ".avro":
 		f, err := avrofile.Open(ctx, r, name, size, rows)
-		return avro{f, rows}, err
+		return avro{f, size, rows}, err
 	default:
 		return nil, errs.New(errs.Unsupported, "read %s: the file format %q is not supported, only Parquet and Avro", name, format)
 	}
@@ -50,8 +51,8 @@ func (f parquet) Read(ctx context.Context, group int, fields []types.Field, opts
 
 // avro is one row group without statistics.
 type avro struct {
-	file *avrofile.File
-	rows int64
+	file       *avrofile.File
+	size, rows int64
 }
 
 func (avro) RowGroups() int                     { return 1 }
@@ -63,6 +64,10 @@ func (f avro) Pages(context.Context, int, types.Field) ([]datafile.Page, error) 
 }
 
 func (avro) PageBytes([]types.Field, int64) int64 { return avrofile.UsualBlockBytes }
+
+func (f avro) Divide(int, []types.Field, datafile.PartSize) datafile.Division {
+	return datafile.Division{Rows: f.rows, Stored: f.size}
+}
 
 func (f avro) Read(ctx context.Context, _ int, fields []types.Field, opts datafile.ReadOptions) (Cursor, error) {
 	return f.file.Read(ctx, fields, opts)

@@ -26,6 +26,8 @@ type ReadOptions struct {
 	// Rows selects rows of the row group: ascending, disjoint and not empty. Nil is all of them.
 	// The Cursor keeps the slice.
 	Rows []RowRange
+	// Shared is set where the rows are of one part of a Division.
+	Shared *Shared
 }
 
 // Cursor reads one row group, for one goroutine. Between calls it holds nothing but memory, so it
@@ -84,7 +86,12 @@ func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts R
 		return c, nil
 	}
 	if rows < c.groupRows {
-		if err := f.locate(ctx, group, leaves, ranges); err != nil {
+		if opts.Shared != nil {
+			err = opts.Shared.locate(ctx, f, group, leaves, ranges)
+		} else {
+			err = f.locate(ctx, group, leaves, ranges)
+		}
+		if err != nil {
 			return nil, f.failure(err)
 		}
 		for _, r := range c.columns {
@@ -116,10 +123,7 @@ func (f *File) bindColumn(group int, field types.Field) (*columnReader, error) {
 	root.leaf.flat = field.Type.Scalar()
 	r := &columnReader{name: field.Name, root: root, leaves: b.leaves}
 	for _, l := range r.leaves {
-		const guess = 8 // bytes for a value that a dictionary or deltas make look smaller
-		chunk := l.pages.chunk
-		bytes := max(float64(chunk.UncompressedSize), guess*float64(chunk.Values))
-		r.rowBytes += int(min(bytes/float64(max(f.Rows(group), 1)), 1<<30))
+		r.rowBytes += int(min(decodedBytes(l.pages.chunk)/float64(max(f.Rows(group), 1)), 1<<30))
 	}
 	r.rowBytes = max(r.rowBytes, types.VectorBytes(field))
 	return r, nil

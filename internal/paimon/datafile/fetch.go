@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
+
+	"github.com/tarnlake/tarn/internal/stackroom"
 )
 
 const (
 	minWindow = 16 << 10
 	maxWindow = 4 << 20  // longer reads gain nothing, even from an object store
 	maxGap    = 64 << 10 // unwanted bytes that cost less than another read
+
+	maxRequests = 16 // of one cursor at a time
 )
 
 // window holds the next bytes of one chunk.
@@ -44,8 +49,8 @@ func (w *window) need(n int) error {
 	return w.readAt(w.buffer[kept:], offset)
 }
 
-// planReads shares a budget among the leaves by their size. A leaf's first extent, if it fits in
-// its share, is fetched now, neighbours together, into borrowed buffers that it returns.
+// planReads shares a budget among the leaves by their size, and fetches the first bytes of all. The
+// first extents that fit in their shares go, neighbours together, into borrowed buffers that it returns.
 func (f *File) planReads(ctx context.Context, leaves []*leafReader, budget int64) (shared [][]byte, err error) {
 	total := int64(1)
 	for _, l := range leaves {
@@ -53,6 +58,7 @@ func (f *File) planReads(ctx context.Context, leaves []*leafReader, budget int64
 	}
 	readAt := func(p []byte, offset int64) error { return f.readAt(ctx, p, offset) }
 	var small []*window
+	var reads []func() error
 	for _, l := range leaves {
 		w, start, size := &l.pages.window, l.pages.extents[0].start, l.pages.extents[0].end-l.pages.extents[0].start
 		if f.whole != nil {
@@ -63,6 +69,8 @@ func (f *File) planReads(ctx context.Context, leaves []*leafReader, budget int64
 		*w = window{next: start, end: start + size, size: min(max(share, minWindow), maxWindow), readAt: readAt}
 		if size <= w.size {
 			small = append(small, w)
+		} else {
+			reads = append(reads, func() error { return w.need(1) })
 		}
 	}
 	slices.SortFunc(small, func(a, b *window) int { return cmp.Compare(a.next, b.next) })
@@ -77,13 +85,35 @@ func (f *File) planReads(ctx context.Context, leaves []*leafReader, budget int64
 			end, spare = max(end, small[n].end), spare-gap
 		}
 		buffer := borrow(int(end - start))
-		if err := readAt(buffer, start); err != nil {
-			return nil, err
-		}
+		reads = append(reads, func() error { return readAt(buffer, start) })
 		for _, w := range small[:n] {
 			w.data, w.next = buffer[w.next-start:w.end-start], w.end
 		}
 		shared, small = append(shared, buffer), small[n:]
 	}
-	return shared, nil
+	return shared, together(reads)
+}
+
+// together overlaps the waits of some reads, and returns the error of the first that fails.
+func together(reads []func() error) error {
+	failures := make([]error, len(reads))
+	var others sync.WaitGroup
+	lanes := min(len(reads), maxRequests)
+	// Each lane has its own reads, so that the calls do not depend on which goroutine runs first.
+	lane := func(i int) {
+		for ; i < len(reads); i += lanes {
+			if failures[i] = reads[i](); failures[i] != nil {
+				return
+			}
+		}
+	}
+	for i := 1; i < lanes; i++ {
+		others.Go(func() {
+			stackroom.Reserve()
+			lane(i)
+		})
+	}
+	lane(0)
+	others.Wait()
+	return cmp.Or(failures...)
 }

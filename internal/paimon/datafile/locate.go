@@ -211,6 +211,14 @@ func (f *File) dictionary(ctx context.Context, l *leafReader) (*entries, error) 
 	if d := f.kept.get(l.id).dictionary; d != nil {
 		return d, nil
 	}
+	d, err := f.readDictionary(ctx, l)
+	if err == nil {
+		f.kept.keepDictionary(l.id, d)
+	}
+	return d, err
+}
+
+func (f *File) readDictionary(ctx context.Context, l *leafReader) (*entries, error) {
 	at := extent{l.pages.chunk.Start(), l.pages.index.pages[0].Offset}
 	r := f.pagesIn(ctx, l.pages.chunk, at)
 	defer r.release()
@@ -225,11 +233,7 @@ func (f *File) dictionary(ctx context.Context, l *leafReader) (*entries, error) 
 	if err != nil {
 		return nil, err
 	}
-	d, err := l.values.parseDictionary(body, int(h.Dictionary.V.Values))
-	if err == nil {
-		f.kept.keepDictionary(l.id, d)
-	}
-	return d, err
+	return l.values.parseDictionary(body, int(h.Dictionary.V.Values))
 }
 
 // wanted returns the bytes that the reader will fetch.
