@@ -83,6 +83,35 @@ func TestUpkeepInTurns(t *testing.T) {
 	}
 }
 
+func TestJavaTakesOverARaisedLoad(t *testing.T) {
+	t.Parallel()
+	g, want := newGenerator(), model{}
+	var load Commit
+	for id := range 5000 {
+		var noise []byte
+		for range 20 {
+			noise = strconv.AppendUint(noise, g.Uint64(), 16)
+		}
+		load.add(insertion, layoutRow(id, "0", string(noise)))
+	}
+	table := create(t, ours, withOptions("keyed", "bucket=1 write-only=true"), load)
+	want.apply(load)
+	for turn := 1; turn <= 12; turn++ {
+		c := g.changes(turn, []int8{insertion, updateAfter, deletion})
+		check(t, []Engine{java, ours}[turn%2].Write(t.Context(), table, c))
+		switch want.apply(c); turn {
+		case 5:
+			if c := compactByTarn(t, table, tarn.CompactOptions{}); c.FilesMoved != 2 {
+				t.Fatalf("the load was not raised: %+v", c)
+			}
+			expect(t, table, Query{}, want.rows(), java, python)
+		case 10, 12:
+			check(t, java.Compact(t.Context(), table, turn == 12))
+			expect(t, table, Query{}, want.rows(), java, ours)
+		}
+	}
+}
+
 func TestJavasTagsAndBranchesOutliveExpiry(t *testing.T) {
 	t.Parallel()
 	rows := func(turn int) []Row { return []Row{layoutRow(0, strconv.Itoa(turn), nil)} }

@@ -142,7 +142,7 @@ func run(ctx context.Context, p *gate.Permit, o Options, full bool) (Result, err
 		if !s.view.Schema.Keyed() {
 			err = w.addAppended(ctx, s, files, full, o.Only != nil)
 		} else {
-			err = w.addKeyed(files, s.view, full)
+			err = w.addKeyed(files, s.view, full, o.Only != nil)
 		}
 		if err != nil {
 			return Result{}, s.explain(ctx, err)

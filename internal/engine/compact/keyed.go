@@ -8,6 +8,7 @@ import (
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
+	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -55,8 +56,58 @@ func (t tree) entangled(n int) bool {
 	})
 }
 
+// joined returns the tree with the files that one commit left on level 0 as the one run that they are.
+func (t tree) joined() (j tree) {
+	for i, run := range t.runs {
+		f, last := run[0], len(j.runs)-1
+		if i == 0 || f.File.Level > 0 || slices.ContainsFunc(j.runs[last], func(other keyedFile) bool {
+			return f.File.MinSequence != other.File.MinSequence || f.File.MaxSequence != other.File.MaxSequence || f.keys.Overlaps(other.keys)
+		}) {
+			j.runs, j.sizes, last = append(j.runs, nil), append(j.sizes, runSize{level: f.File.Level}), last+1
+		}
+		j.runs[last] = append(j.runs[last], run...)
+		j.sizes[last].bytes += t.sizes[i].bytes
+	}
+	return j
+}
+
+// raise gives the oldest runs of level 0 the highest free levels, where they outweigh the first n.
+// A merge must take all that stays on level 0, and would otherwise copy a large load for a few upserts.
+func (t tree) raise(n int, top int32) {
+	i, free := len(t.runs)-1, top
+	if slices.ContainsFunc(t.runs[i], keyedFile.mayRetract) {
+		free-- // readers of the top level alone expect no retraction there
+	}
+	for ; i >= 0 && t.sizes[i].level > 0; i-- {
+		free = t.sizes[i].level - 1
+	}
+	taken := int64(bytesOf(t.sizes[:n]))
+	for ; i >= n && free > 1 && outweighs(t.sizes[i].bytes, taken) && !t.entangled(i) && !t.entangled(i+1); i-- {
+		t.sizes[i].level, free = free, free-1
+	}
+}
+
+// due returns the tree as it is to be, and how many of its runs to merge.
+func (t tree) due(o *options.Options, thrifty bool) (_ tree, n int) {
+	if len(t.runs) < o.Compaction.Trigger {
+		return t, 0
+	}
+	j := t.joined()
+	n = max(pickUniversal(j.sizes, o.Compaction), 1)
+	// Leaving a tiny run out would only bring the next compaction forward.
+	for thrifty && n < len(j.runs)-1 && j.sizes[n].bytes <= freeBytes {
+		n++
+	}
+	// One run alone is only moved. That pays where other engines count each of its files as a run.
+	if n == 1 && len(j.runs) == len(t.runs) {
+		return t, 0
+	}
+	j.raise(n, o.TopLevel)
+	return j, n
+}
+
 // addKeyed adds what one bucket of a keyed table needs.
-func (w *work) addKeyed(entries []*manifest.Entry, v *gate.View, full bool) error {
+func (w *work) addKeyed(entries []*manifest.Entry, v *gate.View, full, thrifty bool) error {
 	o := v.Options
 	rules, err := v.Schema.MergeRules()
 	if err != nil {
@@ -68,13 +119,20 @@ func (w *work) addKeyed(entries []*manifest.Entry, v *gate.View, full bool) erro
 	}
 	n := len(t.runs)
 	if !full {
-		if n = pickUniversal(t.sizes, o.Compaction); n == 0 {
+		if t, n = t.due(o, thrifty); n == 0 {
 			return nil
 		}
 	}
 	level, n := outputLevel(t.sizes, n, o.TopLevel)
 	for t.entangled(n) || n < len(t.runs) && !rules.FoldsRetractionsEarly() && slices.ContainsFunc(slices.Concat(t.runs[:n]...), keyedFile.mayRetract) {
 		level, n = outputLevel(t.sizes, n+1, o.TopLevel)
+	}
+	for i := n; i < len(t.runs); i++ {
+		for _, f := range t.runs[i] {
+			if raised := t.sizes[i].level; raised != f.File.Level {
+				w.moves = append(w.moves, move{f.Entry, raised})
+			}
+		}
 	}
 	files := slices.Concat(t.runs[:n]...)
 	// A retraction has done its work once no older run is left.
