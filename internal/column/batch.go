@@ -2,7 +2,8 @@
 // between batches.
 //
 // Arrays made inside Tarn live on the Go heap and never change once built, so the engine leaves
-// them to the garbage collector and does not count references.
+// them to the garbage collector and does not count references. The exception is a batch in an
+// Arena, which is only lent: whoever hands it over says for how long.
 package column
 
 import (

@@ -2,8 +2,7 @@ package column
 
 import (
 	"runtime"
-	"sync"
-	"sync/atomic"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -28,6 +27,9 @@ func AppendSpan(spans []Span, s Span) []Span {
 // Below this many values, starting goroutines costs more than it saves.
 const parallelValues = 16 << 10
 
+// Spans that are shorter than this on average are quicker to copy row by row.
+const shortSpan = 8
+
 // Gather copies the spans, in order, into one new array. The sources have one type, and there is
 // at least one. The caller keeps the result under 2 GiB, the reach of Arrow's offsets.
 func Gather(sources []arrow.Array, spans []Span) arrow.Array {
@@ -35,7 +37,7 @@ func Gather(sources []arrow.Array, spans []Span) arrow.Array {
 	for i, s := range sources {
 		data[i] = s.Data()
 	}
-	return array.MakeFromData(gather(data, spans, countRows(spans)))
+	return array.MakeFromData(gather(nil, data, spans, countRows(spans)))
 }
 
 // GatherBatch is Gather for every column. A single span is sliced, not copied.
@@ -48,26 +50,30 @@ func GatherBatch(sources []Batch, spans []Span) Batch {
 }
 
 // CopyBatch is GatherBatch with a result that never shares memory with the sources.
-func CopyBatch(sources []Batch, spans []Span) Batch {
-	out := Batch{Columns: make([]arrow.Array, len(sources[0].Columns)), Rows: countRows(spans)}
-	var next atomic.Int32
-	work := func() {
+func CopyBatch(sources []Batch, spans []Span) Batch { return CopyInto(nil, sources, spans) }
+
+// CopyInto is CopyBatch with the result in an arena.
+func CopyInto(a *Arena, sources []Batch, spans []Span) Batch {
+	rows := countRows(spans)
+	if rows < shortSpan*len(spans) {
+		return takeSpans(a, sources, spans, rows)
+	}
+	return eachColumn(sources, rows, func(data []arrow.ArrayData) arrow.ArrayData { return gather(a, data, spans, rows) })
+}
+
+// eachColumn returns the batch of what build makes of each column of the sources.
+func eachColumn(sources []Batch, rows int, build func([]arrow.ArrayData) arrow.ArrayData) Batch {
+	out, workers := Batch{Columns: make([]arrow.Array, len(sources[0].Columns)), Rows: rows}, 1
+	if rows*len(out.Columns) >= parallelValues {
+		workers = runtime.GOMAXPROCS(0)
+	}
+	Parallel(len(out.Columns), workers, func(c int) {
 		data := make([]arrow.ArrayData, len(sources))
-		for c := int(next.Add(1)) - 1; c < len(out.Columns); c = int(next.Add(1)) - 1 {
-			for i, s := range sources {
-				data[i] = s.Columns[c].Data()
-			}
-			out.Columns[c] = array.MakeFromData(gather(data, spans, out.Rows))
+		for i := range sources {
+			data[i] = sources[i].Columns[c].Data()
 		}
-	}
-	var others sync.WaitGroup
-	if out.Rows*len(out.Columns) >= parallelValues {
-		for range min(runtime.GOMAXPROCS(0), len(out.Columns)) - 1 {
-			others.Go(work)
-		}
-	}
-	work()
-	others.Wait()
+		out.Columns[c] = array.MakeFromData(build(data))
+	})
 	return out
 }
 
@@ -102,57 +108,55 @@ func countRows(spans []Span) int {
 	return rows
 }
 
-func gather(sources []arrow.ArrayData, spans []Span, rows int) arrow.ArrayData {
+func gather(a *Arena, sources []arrow.ArrayData, spans []Span, rows int) arrow.ArrayData {
 	dataType := sources[0].DataType()
-	validity, nulls := gatherValidity(sources, spans, rows)
-	buffers := []*memory.Buffer{validity}
+	buffers, nulls := make([]*memory.Buffer, 1, 3), 0
+	if slices.ContainsFunc(sources, mayHaveNulls) {
+		buffers[0], nulls = validity(gatherBits(a, sources, 0, spans, rows), rows)
+	}
 	var children []arrow.ArrayData
 
 	switch t := dataType.(type) {
 	case *arrow.BooleanType:
-		buffers = append(buffers, memory.NewBufferBytes(gatherBits(sources, 1, spans, rows)))
+		buffers = append(buffers, memory.NewBufferBytes(gatherBits(a, sources, 1, spans, rows)))
 	case *arrow.StringType, *arrow.BinaryType:
-		offsets, values := gatherBytes(sources, spans, rows)
+		offsets, values := gatherBytes(a, sources, spans, rows)
 		buffers = append(buffers, bufferOf(offsets), bufferOf(values))
 	case *arrow.ListType, *arrow.MapType:
-		offsets, elements := gatherOffsets(sources, spans, rows)
+		offsets, elements := gatherOffsets(a, sources, spans, rows)
 		buffers = append(buffers, bufferOf(offsets))
-		children = append(children, gather(childOf(sources, 0), elements, int(offsets[rows])))
+		children = append(children, gather(a, childOf(sources, 0), elements, int(offsets[rows])))
 	case *arrow.FixedSizeListType:
 		elements := childSpans(sources, spans, t.Len())
-		children = append(children, gather(childOf(sources, 0), elements, rows*int(t.Len())))
+		children = append(children, gather(a, childOf(sources, 0), elements, rows*int(t.Len())))
 	case *arrow.StructType:
 		members := childSpans(sources, spans, 1)
 		for i := range t.NumFields() {
-			children = append(children, gather(childOf(sources, i), members, rows))
+			children = append(children, gather(a, childOf(sources, i), members, rows))
 		}
 	default:
-		buffers = append(buffers, gatherFixed(sources, spans, rows))
+		buffers = append(buffers, gatherFixed(a, sources, spans, rows))
 	}
 	return array.NewData(dataType, rows, buffers, children, nulls, 0)
 }
 
-func gatherFixed(sources []arrow.ArrayData, spans []Span, rows int) *memory.Buffer {
+func gatherFixed(a *Arena, sources []arrow.ArrayData, spans []Span, rows int) *memory.Buffer {
 	switch sources[0].DataType().(arrow.FixedWidthDataType).Bytes() {
 	case 1:
-		return bufferOf(gatherValues[uint8](sources, spans, rows))
+		return bufferOf(gatherValues[uint8](a, sources, spans, rows))
 	case 2:
-		return bufferOf(gatherValues[uint16](sources, spans, rows))
+		return bufferOf(gatherValues[uint16](a, sources, spans, rows))
 	case 4:
-		return bufferOf(gatherValues[uint32](sources, spans, rows))
+		return bufferOf(gatherValues[uint32](a, sources, spans, rows))
 	case 8:
-		return bufferOf(gatherValues[uint64](sources, spans, rows))
+		return bufferOf(gatherValues[uint64](a, sources, spans, rows))
 	default:
-		return bufferOf(gatherValues[[2]uint64](sources, spans, rows))
+		return bufferOf(gatherValues[[2]uint64](a, sources, spans, rows))
 	}
 }
 
-func gatherValues[T any](sources []arrow.ArrayData, spans []Span, rows int) []T {
-	values := make([][]T, len(sources))
-	for i, s := range sources {
-		values[i] = Values[T](s)
-	}
-	out := make([]T, rows)
+func gatherValues[T any](a *Arena, sources []arrow.ArrayData, spans []Span, rows int) []T {
+	values, out := valuesOf[T](sources), Alloc[T](a, rows)
 	at := 0
 	for _, s := range spans {
 		if s.Len == 1 {
@@ -165,21 +169,8 @@ func gatherValues[T any](sources []arrow.ArrayData, spans []Span, rows int) []T 
 	return out
 }
 
-func gatherValidity(sources []arrow.ArrayData, spans []Span, rows int) (*memory.Buffer, int) {
-	for _, s := range sources {
-		if s.NullN() != 0 && len(bytesOf(s, 0)) > 0 {
-			bits := gatherBits(sources, 0, spans, rows)
-			if nulls := rows - bitutil.CountSetBits(bits, 0, rows); nulls > 0 {
-				return memory.NewBufferBytes(bits), nulls
-			}
-			break
-		}
-	}
-	return nil, 0
-}
-
 // gatherBits reads an absent bitmap as all ones.
-func gatherBits(sources []arrow.ArrayData, buffer int, spans []Span, rows int) []byte {
+func gatherBits(a *Arena, sources []arrow.ArrayData, buffer int, spans []Span, rows int) []byte {
 	type bitmap struct {
 		bits   []byte
 		offset int
@@ -188,7 +179,8 @@ func gatherBits(sources []arrow.ArrayData, buffer int, spans []Span, rows int) [
 	for i, s := range sources {
 		bitmaps[i] = bitmap{bytesOf(s, buffer), s.Offset()}
 	}
-	out := make([]byte, (rows+7)/8)
+	out := Alloc[byte](a, (rows+7)/8)
+	clear(out)
 	at := uint(0)
 	for _, s := range spans {
 		source := &bitmaps[s.Source]
@@ -211,12 +203,13 @@ func gatherBits(sources []arrow.ArrayData, buffer int, spans []Span, rows int) [
 }
 
 // gatherOffsets returns the new offsets, and for each span the bytes or elements that it covers.
-func gatherOffsets(sources []arrow.ArrayData, spans []Span, rows int) ([]int32, []Span) {
+func gatherOffsets(a *Arena, sources []arrow.ArrayData, spans []Span, rows int) ([]int32, []Span) {
 	offsets := make([][]int32, len(sources))
 	for i, s := range sources {
 		offsets[i] = Offsets(s)
 	}
-	out := make([]int32, rows+1)
+	out := Alloc[int32](a, rows+1)
+	out[0] = 0
 	covered := make([]Span, len(spans))
 	at, end := 1, int32(0)
 	for i, s := range spans {
@@ -236,22 +229,18 @@ func gatherOffsets(sources []arrow.ArrayData, spans []Span, rows int) ([]int32, 
 	return out, covered
 }
 
-func gatherBytes(sources []arrow.ArrayData, spans []Span, rows int) ([]int32, []byte) {
-	offsets, covered := gatherOffsets(sources, spans, rows)
+func gatherBytes(a *Arena, sources []arrow.ArrayData, spans []Span, rows int) ([]int32, []byte) {
+	offsets, covered := gatherOffsets(a, sources, spans, rows)
 	values := make([][]byte, len(sources))
 	for i, s := range sources {
 		values[i] = bytesOf(s, 2)
 	}
-	// A short value is moved as one block, past its end, which the next value overwrites. That
-	// avoids a call and lets the processor overlap the cache misses of many values.
-	const block = 32
-	out := make([]byte, int(offsets[rows])+block)
+	out := Alloc[byte](a, int(offsets[rows])+len(block{}))
 	at := 0
 	for _, s := range covered {
 		from := values[s.Source][s.Row:]
-		if s.Len <= block && len(from) >= block {
-			value := [block]byte(from)
-			*(*[block]byte)(out[at:]) = value
+		if int(s.Len) <= len(block{}) && len(from) >= len(block{}) {
+			*(*block)(out[at:]) = block(from)
 		} else {
 			copy(out[at:], from[:s.Len])
 		}

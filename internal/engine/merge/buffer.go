@@ -1,138 +1,142 @@
 package merge
 
 import (
-	"io"
-	"slices"
-
 	"github.com/tarnlake/tarn/internal/column"
 )
 
 // Buffer holds rows, each in one of many groups, until they are sorted.
 //
-// Each batch is put in order as it is copied in, while it fits the processor's cache. The final
-// gather then reads every batch from front to back, instead of missing the cache for each value.
+// Each piece of a batch is put in order as it is copied in, while it fits the processor's cache.
+// The final gather then reads every piece from front to back, instead of missing the cache for
+// each value.
 type Buffer struct {
-	layout  Layout
-	sources []source
-	keys    []keys
-	groups  [][]column.Span // for each group, its rows in each batch
-	bytes   int64
+	Workers int // the goroutines that Add may sort on
 
-	items, scratch []item // reused by Add
-	spans          []column.Span
+	layout   Layout
+	arena    *column.Arena
+	pieces   []*sortedBatch
+	groups   [][]column.Span // for each group, its rows in each piece
+	overhead int64
 }
 
 // NewBuffer returns an empty buffer. The layout's Sequence is not used: the later row wins.
-func NewBuffer(layout Layout) *Buffer { return &Buffer{layout: layout} }
+func NewBuffer(layout Layout) *Buffer {
+	return &Buffer{Workers: 1, layout: layout, arena: new(column.Arena)}
+}
 
-// What sorting takes besides the rows and their keys.
+// What a piece takes besides its rows and their keys.
 const (
-	sortBytesPerRow = 2 * 16 // an item, and room to move it
-	bytesPerSpan    = 2 * 12 // in a slice that doubles
-	bytesPerArray   = 400
+	bytesPerSpan  = 2 * 12 // in a slice that doubles
+	bytesPerArray = 400
+)
+
+const (
+	// sortRows is how many rows are sorted at once.
+	sortRows = 32 << 10
+	// Smaller pieces make every gather slower.
+	minPieceBytes = 1 << 20
 )
 
 // Add copies a batch that is not empty, given the group of each of its rows. Groups count from 0.
 func (b *Buffer) Add(batch column.Batch, groups []int32) {
-	b.items = slices.Grow(b.items[:0], batch.Rows)[:batch.Rows]
-	b.scratch = slices.Grow(b.scratch[:0], batch.Rows)[:batch.Rows]
-	for row, group := range groups {
-		b.items[row] = item{word: uint64(group), row: int32(row)}
+	least := max(minPieceBytes, int64(len(batch.Columns))*10*bytesPerArray)
+	most := min(int(batch.Bytes()/least), batch.Rows)
+	count := max((batch.Rows+sortRows-1)/sortRows, (most+1)/2, 1)
+	if even := (count + b.Workers - 1) / b.Workers * b.Workers; even <= most {
+		count = even
 	}
-	s := newSorter([]keys{b.keysOf(batch)}, b.scratch, b.layout.KeepAll)
-	s.sortByWord(b.items)
-
-	spans, rows := b.spans[:0], 0
-	for rest := b.items; len(rest) > 0; {
-		group, n := int(rest[0].word), countTies(rest)
-		kept := s.sortAndDeduplicate(rest[:n])
-		for _, it := range kept {
-			spans = column.AppendSpan(spans, column.Span{Row: it.row, Len: 1})
+	pieces, stretches := make([]*sortedBatch, count), make([][]stretch, count)
+	column.Parallel(count, b.Workers, func(i int) {
+		from, to := batch.Rows*i/count, batch.Rows*(i+1)/count
+		pieces[i], stretches[i] = b.sortPiece(batch.Slice(from, to), groups[from:to])
+	})
+	for i, piece := range pieces {
+		span := column.Span{Source: int32(len(b.pieces))}
+		for _, s := range stretches[i] {
+			b.groups = append(b.groups, make([][]column.Span, max(0, int(s.group)+1-len(b.groups)))...)
+			span.Row, span.Len = span.Row+span.Len, s.rows
+			b.groups[s.group] = append(b.groups[s.group], span)
 		}
-		b.groups = append(b.groups, make([][]column.Span, max(0, group+1-len(b.groups)))...)
-		b.groups[group] = append(b.groups[group], column.Span{Source: int32(len(b.sources)), Row: int32(rows), Len: int32(len(kept))})
-		rest, rows, b.bytes = rest[n:], rows+len(kept), b.bytes+bytesPerSpan
+		b.pieces = append(b.pieces, piece)
+		b.overhead += int64(8*len(piece.ends) + len(stretches[i])*bytesPerSpan + (len(batch.Columns)+1)*bytesPerArray)
 	}
-	b.spans = spans
-	own := column.CopyBatch([]column.Batch{batch}, spans)
-	k, source := b.keysOf(own), newSource(own)
-	b.sources, b.keys = append(b.sources, source), append(b.keys, k)
-	b.bytes += own.Bytes() + k.size() + int64(8*len(source.ends)+rows*sortBytesPerRow+len(own.Columns)*bytesPerArray)
 }
 
-func (b *Buffer) keysOf(batch column.Batch) keys {
-	if len(b.layout.Key) == 0 {
-		return keys{}
+// stretch is consecutive rows of one group.
+type stretch struct{ group, rows int32 }
+
+// sortPiece copies rows into the buffer's arena, by group and then by key.
+func (b *Buffer) sortPiece(batch column.Batch, groups []int32) (_ *sortedBatch, stretches []stretch) {
+	s := borrowRowSorter(b.layout.KeepAll)
+	defer s.giveBack()
+	s.arena.Reset()
+	var k keys
+	ordered := len(b.layout.Key) == 0
+	if !ordered {
+		k = encodeKeysIn(&s.arena, &s.arena, b.layout, batch)
+		ascends, repeats := k.ascend()
+		s.keys, ordered = append(s.keys, &k), ascends && (s.keepAll || !repeats)
 	}
-	return encodeKeys(b.layout, batch)
+	items := s.start(batch.Rows)
+	for row, group := range groups {
+		items[row] = item{uint64(group), column.Pick{Row: int32(row)}}
+	}
+	for s.sortByWord(items); len(items) > 0; {
+		group, rows, before := int32(items[0].word), items[:countTies(items, 0, 0)], len(s.picks)
+		if !ordered {
+			for i := range rows {
+				rows[i].word = k.prefixes[rows[i].Row]
+			}
+			s.sortFrom(rows, 0)
+		}
+		s.pick(rows)
+		items, stretches = items[len(rows):], append(stretches, stretch{group, int32(len(s.picks) - before)})
+	}
+	if ordered && len(stretches) == 1 {
+		batch = column.CopyInto(b.arena, []column.Batch{batch}, []column.Span{{Len: int32(batch.Rows)}})
+	} else {
+		batch = column.Take(b.arena, []column.Batch{batch}, s.picks)
+	}
+	return newSortedBatch(b.arena, &s.arena, b.layout, batch), stretches
 }
 
-// Bytes returns the memory that the buffer takes at the height of its sort.
-func (b *Buffer) Bytes() int64 { return b.bytes }
+// Bytes returns the memory that the buffer's rows take.
+func (b *Buffer) Bytes() int64 { return b.arena.Bytes() + b.overhead }
 
 // Drain empties the buffer into a run for each group, which is nil if the group has no rows.
-// Runs sort themselves when first read, and different goroutines may read different runs.
+// Runs sort themselves as they are read, and different goroutines may read different runs.
 func (b *Buffer) Drain(batchBytes int64) []Run {
-	full := *b
-	*b = Buffer{layout: b.layout}
-	runs := make([]Run, len(full.groups))
-	for group, unsorted := range full.groups {
-		if len(unsorted) > 0 {
-			runs[group] = &bufferRun{buffer: &full, unsorted: unsorted, batchBytes: batchBytes}
-		}
-	}
+	runs := b.runs(batchBytes, false)
+	b.arena, b.pieces, b.groups, b.overhead = new(column.Arena), nil, nil, 0
 	return runs
 }
 
-type bufferRun struct {
-	buffer     *Buffer
-	unsorted   []column.Span
-	items      []item
-	batchBytes int64
-	slots      []int32 // for each batch of the buffer, one more than its index among the sources
-	spans      []column.Span
+// Lend is Drain for a buffer that keeps its memory. The runs are valid until the next Add, and
+// each of their batches until its run is read again.
+func (b *Buffer) Lend(batchBytes int64) []Run {
+	runs := b.runs(batchBytes, true)
+	b.arena.Reset()
+	b.pieces, b.groups, b.overhead = nil, nil, 0
+	return runs
 }
 
-func (r *bufferRun) String() string { return "buffered rows" }
-
-func (r *bufferRun) sort() {
-	rows := 0
-	for _, s := range r.unsorted {
-		rows += int(s.Len)
-	}
-	items := make([]item, 0, rows)
-	for _, s := range r.unsorted {
-		for row := s.Row; row < s.Row+s.Len; row++ {
-			items = append(items, item{batch: s.Source, row: row})
+func (b *Buffer) runs(batchBytes int64, lent bool) []Run {
+	runs, pieces := make([]Run, len(b.groups)), b.pieces
+	for group, spans := range b.groups {
+		if len(spans) == 0 {
+			continue
 		}
-	}
-	r.items = newSorter(r.buffer.keys, make([]item, rows), r.buffer.layout.KeepAll).sortAndDeduplicate(items)
-	r.unsorted, r.slots = nil, make([]int32, len(r.buffer.sources))
-}
-
-func (r *bufferRun) Next() (column.Batch, error) {
-	if r.unsorted != nil {
-		r.sort()
-	}
-	if len(r.items) == 0 {
-		*r = bufferRun{}
-		return column.Batch{}, io.EOF
-	}
-	clear(r.slots)
-	var sources []column.Batch
-	spans, rows, bytes := r.spans[:0], 0, int64(0)
-	for _, it := range r.items[:min(len(r.items), maxBatchRows)] {
-		s := &r.buffer.sources[it.batch]
-		if r.slots[it.batch] == 0 {
-			sources = append(sources, s.batch)
-			r.slots[it.batch] = int32(len(sources))
+		var size int64
+		for _, s := range spans {
+			size += pieces[s.Source].bytes(int(s.Row), int(s.Len))
 		}
-		spans = column.AppendSpan(spans, column.Span{Source: r.slots[it.batch] - 1, Row: it.row, Len: 1})
-		rows++
-		if bytes += s.bytes(int(it.row), 1); bytes >= r.batchBytes {
-			break
-		}
+		runs[group] = &weaver{layout: &b.layout, batchBytes: batchBytes, size: size, lent: lent, open: func() []strand {
+			strands := make([]strand, len(spans))
+			for i, s := range spans {
+				strands[i] = strand{sortedBatch: pieces[s.Source], row: int(s.Row), end: int(s.Row + s.Len)}
+			}
+			return strands
+		}}
 	}
-	r.items, r.spans = r.items[rows:], spans
-	return column.GatherBatch(sources, spans), nil
+	return runs
 }

@@ -26,8 +26,7 @@ type Sorter struct {
 
 	// Once they are not:
 	buffer *Buffer
-	groups []int32    // all zero
-	sorted *bufferRun // the buffer's rows, unless any were spilled
+	groups []int32 // all zero
 }
 
 // Arrow's offsets, and the row numbers of a sort, bound a buffer whatever the budget.
@@ -44,7 +43,7 @@ func NewSorter(fields []types.Field, key []int, memory int64, spill *Spill) *Sor
 // Add copies a batch. It is not called after Sorted.
 func (s *Sorter) Add(ctx context.Context, b column.Batch) error {
 	for from := 0; from < b.Rows; {
-		piece := b.Slice(from, from+min(b.Fit(from, s.batchBytes), maxBatchRows))
+		piece := b.Slice(from, from+min(b.Fit(from, s.batchBytes), sortRows))
 		from += piece.Rows
 		if err := s.add(ctx, piece); err != nil {
 			return err
@@ -54,8 +53,11 @@ func (s *Sorter) Add(ctx context.Context, b column.Batch) error {
 }
 
 func (s *Sorter) add(ctx context.Context, b column.Batch) error {
+	if s.buffer == nil {
+		b = column.CopyBatch([]column.Batch{b}, []column.Span{{Len: int32(b.Rows)}})
+	}
 	if s.buffer == nil && s.continues(b) {
-		s.held = append(s.held, column.CopyBatch([]column.Batch{b}, []column.Span{{Len: int32(b.Rows)}}))
+		s.held = append(s.held, b)
 		if s.heldBytes += b.Bytes() + int64(len(b.Columns)*bytesPerArray); s.heldBytes < s.memory {
 			return nil
 		}
@@ -91,7 +93,7 @@ func (s *Sorter) continues(b column.Batch) bool {
 func (s *Sorter) flush(ctx context.Context) error {
 	var run Run = &heldRun{s.held}
 	if s.held, s.heldBytes = nil, 0; s.buffer != nil {
-		run = Concat(s.buffer.Drain(s.batchBytes))
+		run = Concat(s.buffer.Lend(s.batchBytes))
 	}
 	spilled, err := s.spill.Write(ctx, run)
 	if err == nil && len(spilled.(*spilledRun).blocks) > 0 {
@@ -107,18 +109,17 @@ func (s *Sorter) Sorted(ctx context.Context) (Run, error) {
 		return s.merged(ctx)
 	case s.buffer == nil:
 		return &heldRun{s.held}, nil
-	case s.sorted == nil:
-		s.sorted = s.buffer.Drain(s.batchBytes)[0].(*bufferRun)
-		s.sorted.sort()
+	default:
+		return s.buffer.runs(s.batchBytes, false)[0], nil
 	}
-	run := *s.sorted
-	run.slots = slices.Clone(run.slots)
-	return &run, nil
 }
 
 func (s *Sorter) merged(ctx context.Context) (Run, error) {
 	if err := s.flush(ctx); err != nil {
 		return nil, err
+	}
+	if s.buffer != nil {
+		s.buffer = NewBuffer(s.layout) // its memory goes to the merge
 	}
 	runs, inputs := make([]Run, len(s.spilled)), make([]Input, len(s.spilled))
 	for i, run := range s.spilled {
@@ -145,7 +146,8 @@ func (r *heldRun) Next() (b column.Batch, err error) {
 // Keys are the keys of a batch, ready to be compared with those of another of the same key types.
 type Keys struct{ keys keys }
 
-// KeysOf encodes the given columns of a batch that is not empty. They hold no nulls.
+// KeysOf encodes the given columns of a batch that is not empty. They hold no nulls. The keys
+// may share the batch's memory.
 func KeysOf(fields []types.Field, key []int, b column.Batch) *Keys {
 	return &Keys{encodeKeys(Layout{Fields: fields, Key: key}, b)}
 }

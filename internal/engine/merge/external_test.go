@@ -40,7 +40,7 @@ func TestASorterKeepsEveryRowInStableOrder(t *testing.T) {
 						t.Fatal(err)
 					}
 				}
-				if spilled := spill.size > 0; spilled != (rows > 0 && budget < 1<<20) {
+				if spilled := len(spill.files) > 0; spilled != (rows > 0 && budget < 1<<20) {
 					t.Errorf("%d rows in %d bytes: spilled = %v", rows, budget, spilled)
 				}
 				if key != nil {

@@ -256,7 +256,7 @@ func TestSpillKeepsEveryTypeAndNoticesDamage(t *testing.T) {
 			t.Errorf("column of %s: got %v, want %v", c.DataType(), got.Columns[i], c)
 		}
 	}
-	if _, err := spill.file.WriteAt([]byte("damage"), spill.size-100); err != nil {
+	if _, err := spill.files[0].WriteAt([]byte("damage"), spill.files[0].size-100); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := run.Next(); err == nil || !strings.Contains(err.Error(), "changed on disk") {

@@ -3,52 +3,77 @@ package merge
 import (
 	"math/bits"
 	"slices"
+	"sync"
+
+	"github.com/tarnlake/tarn/internal/column"
 )
 
 // item is a row being sorted, with the eight bytes of its key that are being compared.
 type item struct {
-	word       uint64
-	batch, row int32
+	word uint64
+	column.Pick
 }
 
 // superseded stands in the row of an item whose key occurs again later.
 const superseded = -1
 
-type sorter struct {
-	batches []keys
-	scratch []item // at least as long as the items
-	long    bool   // keys may go on after their prefix
+const maxDigitBits = 11
+
+// rowSorter sorts as many rows as fit the processor's cache. It is kept for its memory.
+type rowSorter struct {
+	keys    []*keys // of each source
 	keepAll bool
+
+	items, scratch []item
+	picks          []column.Pick
+	counts         [2][1 << maxDigitBits]uint32
+	arena          column.Arena
 }
 
-func newSorter(batches []keys, scratch []item, keepAll bool) *sorter {
-	return &sorter{batches: batches, scratch: scratch, long: batches[0].offsets != nil, keepAll: keepAll}
+var rowSorters = sync.Pool{New: func() any { return new(rowSorter) }}
+
+func borrowRowSorter(keepAll bool) *rowSorter {
+	s := rowSorters.Get().(*rowSorter)
+	s.keepAll = keepAll
+	return s
 }
 
-// sortAndDeduplicate orders items, given in order of arrival, and keeps the last of each key.
-// Rows without keys stay as they are.
-func (s *sorter) sortAndDeduplicate(items []item) []item {
-	if s.batches[0].prefixes == nil {
-		return items
+func (s *rowSorter) giveBack() {
+	clear(s.keys[:cap(s.keys)])
+	s.keys = s.keys[:0]
+	rowSorters.Put(s)
+}
+
+// start returns items to be filled in, and forgets the picks.
+func (s *rowSorter) start(rows int) []item {
+	s.items, s.scratch = slices.Grow(s.items[:0], rows)[:rows], slices.Grow(s.scratch[:0], rows)[:rows]
+	s.picks = slices.Grow(s.picks[:0], rows)
+	return s.items
+}
+
+// pick appends the rows that are not superseded to the picks.
+func (s *rowSorter) pick(items []item) {
+	picks := s.picks
+	for i := range items {
+		if items[i].Row != superseded {
+			picks = append(picks, items[i].Pick)
+		}
 	}
-	for i, it := range items {
-		items[i].word = s.batches[it.batch].prefixes[it.row]
-	}
-	s.sortFrom(items, 0)
-	return slices.DeleteFunc(items, func(it item) bool { return it.row == superseded })
+	s.picks = picks
 }
 
-// countTies returns how many items, from the first on, have one word.
-func countTies(items []item) int {
-	n := 1
-	for n < len(items) && items[n].word == items[0].word {
+// countTies returns how many items, from the first on, have one word but for its lowest bits.
+func countTies(items []item, low uint64, shift int) int {
+	n, first := 1, (items[0].word-low)>>(shift&63)
+	for n < len(items) && (items[n].word-low)>>(shift&63) == first {
 		n++
 	}
 	return n
 }
 
-// sortFrom sorts items whose keys agree before the given byte, and whose words start there.
-func (s *sorter) sortFrom(items []item, from int) {
+// sortFrom sorts items whose keys agree before the given byte, and whose words start there. They
+// are given in order of arrival, and all but the last of each key become superseded.
+func (s *rowSorter) sortFrom(items []item, from int) {
 	for len(items) > 1 {
 		s.sortByWord(items)
 		if items[0].word != items[len(items)-1].word {
@@ -59,70 +84,107 @@ func (s *sorter) sortFrom(items []item, from int) {
 			return
 		}
 	}
-	for len(items) > 1 {
-		n := countTies(items)
-		if n > 1 && s.loadWords(items[:n], from+8) {
-			s.sortFrom(items[:n], from+8)
+	for i := 1; i < len(items); i++ {
+		if items[i].word == items[i-1].word {
+			ties := items[i-1:][:countTies(items[i-1:], 0, 0)]
+			if i += len(ties) - 1; s.loadWords(ties, from+8) {
+				s.sortFrom(ties, from+8)
+			}
 		}
-		items = items[n:]
 	}
 }
 
-// loadWords moves items that agree so far on to the given byte. If their keys end before it,
-// they are all one key: it marks all but the last as superseded, and returns false.
-func (s *sorter) loadWords(ties []item, from int) bool {
-	if !s.long || len(s.batches[ties[0].batch].whole(int(ties[0].row))) <= from {
-		for i := 0; i < len(ties)-1 && !s.keepAll; i++ {
-			ties[i].row = superseded
+// loadWords moves items that agree so far on to the given byte. If their keys end before it, it
+// finishes their sort and returns false.
+func (s *rowSorter) loadWords(ties []item, from int) bool {
+	switch form := s.keys[0]; {
+	case form.suffixes != nil && from == 8:
+		for i, it := range ties {
+			ties[i].word = s.keys[it.Source].suffixes[it.Row]
 		}
-		return false
+		return true
+	case form.offsets == nil:
+	case slices.ContainsFunc(ties, func(it item) bool { return len(s.keys[it.Source].whole(int(it.Row))) > from }):
+		for i, it := range ties {
+			ties[i].word = s.keys[it.Source].word(int(it.Row), from)
+		}
+		return true
+	default: // they can still differ in how many zero bytes they end with
+		for i, it := range ties {
+			ties[i].word = uint64(len(s.keys[it.Source].whole(int(it.Row))))
+		}
+		s.sortByWord(ties)
 	}
-	for i, it := range ties {
-		ties[i].word = s.batches[it.batch].word(int(it.row), from)
+	for i := 0; i < len(ties)-1 && !s.keepAll; i++ {
+		if ties[i].word == ties[i+1].word {
+			ties[i].Row = superseded
+		}
 	}
-	return true
+	return false
 }
 
-// sortByWord is a stable radix sort on the highest bits that differ.
-func (s *sorter) sortByWord(items []item) {
-	if len(items) <= 32 {
+// sortByWord is a stable radix sort. It orders by two digits of the highest bits that differ, so
+// wide that few items share both, and then sorts those that do.
+func (s *rowSorter) sortByWord(items []item) {
+	if len(items) <= 24 {
 		insertionSort(items)
 		return
 	}
-	low, high, ordered := items[0].word, items[0].word, true
-	for _, it := range items {
-		if it.word < high {
-			ordered = false
-		}
-		low, high = min(low, it.word), max(high, it.word)
+	low, high, fallen := items[0].word, items[0].word, uint64(0)
+	for i := range items {
+		word := items[i].word
+		low, high = min(low, word), max(high, word)
+		fallen |= high ^ word
 	}
-	if ordered {
+	if fallen == 0 {
 		return
 	}
-	shift := max(0, bits.Len64(high-low)-8)
-	var ends [256]uint32
-	for _, it := range items {
-		ends[byte((it.word-low)>>shift)]++
+	differing, digit := bits.Len64(high-low), min(bits.Len(uint(len(items)))/2+3, maxDigitBits)
+	scratch := s.scratch[:len(items)]
+	if differing <= digit {
+		s.count(items, low, 0, differing)
+		distribute(scratch, items, &s.counts[0], low, 0, differing)
+		copy(items, scratch)
+		return
 	}
+	digit = min(digit, (differing+1)/2)
+	shift := max(differing-2*digit, 0)
+	s.count(items, low, shift, digit)
+	distribute(scratch, items, &s.counts[0], low, shift, digit)
+	distribute(items, scratch, &s.counts[1], low, shift+digit, digit)
+	for i := 1; i < len(items) && shift > 0; i++ {
+		if (items[i].word-low)>>(shift&63) == (items[i-1].word-low)>>(shift&63) {
+			ties := items[i-1:][:countTies(items[i-1:], low, shift)]
+			s.sortByWord(ties)
+			i += len(ties) - 1
+		}
+	}
+}
+
+func digitMask(digit int) uint64 { return (1<<digit - 1) & (1<<maxDigitBits - 1) }
+
+// count tallies the two digits that lie above the lowest shift bits.
+func (s *rowSorter) count(items []item, low uint64, shift, digit int) {
+	clear(s.counts[0][:1<<digit])
+	clear(s.counts[1][:1<<digit])
+	mask := digitMask(digit)
+	for i := range items {
+		word := (items[i].word - low) >> (shift & 63)
+		s.counts[0][word&mask]++
+		s.counts[1][word>>(digit&63)&mask]++
+	}
+}
+
+func distribute(dst, items []item, counts *[1 << maxDigitBits]uint32, low uint64, shift, digit int) {
 	start := uint32(0)
-	for digit, count := range ends {
-		ends[digit], start = start, start+count
+	for value, count := range counts[:1<<digit] {
+		counts[value], start = start, start+count
 	}
-	for _, it := range items {
-		digit := byte((it.word - low) >> shift)
-		s.scratch[ends[digit]] = it
-		ends[digit]++
-	}
-	copy(items, s.scratch)
-	if shift == 0 {
-		return
-	}
-	start = 0
-	for _, end := range ends {
-		if end-start > 1 {
-			s.sortByWord(items[start:end])
-		}
-		start = end
+	mask := digitMask(digit)
+	for i := range items {
+		next := &counts[(items[i].word-low)>>(shift&63)&mask]
+		dst[*next] = items[i]
+		*next++
 	}
 }
 

@@ -75,7 +75,7 @@ func discardExcept(ctx context.Context, p *gate.Permit, c, other commit.Changes)
 func reroute(ctx context.Context, p *gate.Permit, c commit.Changes, o Options) (next commit.Changes, err error) {
 	// Base stays, so that the commit still sees whether the first files were committed meanwhile.
 	next = commit.Changes{Base: c.Base, Origin: c.Origin, Overwrite: c.Overwrite, Operation: c.Operation}
-	b := newBudget(o.Memory).withLobby()
+	b := newBudget(o.Memory, len(p.Schema.Fields)).withLobby()
 	assigner := hashindex.NewAssigner(p, hashindex.NewFiles(p.View, b.indexes), c.Overwrite)
 	var misplaced []*manifest.Entry
 	logged := byPartition(c.Changelog)
@@ -136,7 +136,7 @@ func explainLoss(ctx context.Context, p *gate.Permit, files []*manifest.Entry, e
 
 // writeAgain passes the rows of files, which were admitted once already, through a new writer.
 func writeAgain(ctx context.Context, p *gate.Permit, files []*manifest.Entry, o Options) (commit.Changes, error) {
-	reading := newBudget(o.Memory).rowGroup // which the writer needs only once all is read
+	reading := newBudget(o.Memory, len(p.Schema.Fields)).rowGroup // which the writer needs only once all is read
 	w, err := New(p, o)
 	if err != nil {
 		return commit.Changes{}, err
@@ -148,9 +148,8 @@ func writeAgain(ctx context.Context, p *gate.Permit, files []*manifest.Entry, o 
 	}
 	for _, e := range files {
 		for b, err := range read.Batches(ctx, p.View, plan.Alone(e), req) {
-			for from := 0; from < b.Rows && err == nil; {
-				piece := b.Slice(from, from+b.Fit(from, w.budget.batch))
-				from, err = from+piece.Rows, w.add(ctx, piece)
+			if err == nil {
+				err = w.add(ctx, b)
 			}
 			if err != nil {
 				return commit.Changes{}, err

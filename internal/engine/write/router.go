@@ -2,6 +2,7 @@ package write
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
@@ -15,10 +16,11 @@ type router struct {
 	partitionColumns []int
 	bucketColumns    []int
 	encoder          *binrow.Encoder
-	bucketer         *binrow.Bucketer // nil if every row goes to bucket 0
+	bucketers        []*binrow.Bucketer // one for each worker; none if every row goes to bucket 0
 
 	partitions map[string]*partition
 	places     []place
+	groups     []int32 // reused by route
 }
 
 type partition struct {
@@ -36,25 +38,46 @@ func positions(all, some []types.Field) []int {
 	return at
 }
 
-func newRouter(files *fileSet) (r *router, err error) {
+func newRouter(files *fileSet, workers int) (*router, error) {
 	s, o := files.schema, files.permit.Options
-	r = &router{
+	r := &router{
 		files: files, total: o.Bucket, partitions: map[string]*partition{},
 		partitionColumns: positions(s.Fields, s.PartitionFields()), encoder: binrow.NewEncoder(s.PartitionFields()),
 	}
 	if o.Bucket > 1 {
 		r.bucketColumns = positions(s.Fields, s.BucketFields())
-		r.bucketer, err = binrow.NewBucketer(s.BucketFields(), o.BucketFunction)
+		for range workers {
+			bucketer, err := binrow.NewBucketer(s.BucketFields(), o.BucketFunction)
+			if err != nil {
+				return nil, err
+			}
+			r.bucketers = append(r.bucketers, bucketer)
+		}
 	}
-	return r, err
+	return r, nil
 }
 
-// route returns the number of each row's place.
-func (r *router) route(b column.Batch) ([]int32, error) {
-	groups := make([]int32, b.Rows)
-	if r.bucketer != nil {
-		r.bucketer.Buckets(groups, b.Select(r.bucketColumns).Columns, r.total)
+// Fewer rows are hashed sooner than another core wakes.
+const parallelHashes = 16 << 10
+
+// buckets returns each row's bucket.
+func (r *router) buckets(b column.Batch) []int32 {
+	r.groups = slices.Grow(r.groups[:0], b.Rows)[:b.Rows]
+	if len(r.bucketers) == 0 {
+		clear(r.groups)
+		return r.groups
 	}
+	keys, shares := b.Select(r.bucketColumns), min(len(r.bucketers), 1+b.Rows/parallelHashes)
+	column.Parallel(shares, shares, func(i int) {
+		from, to := b.Rows*i/shares, b.Rows*(i+1)/shares
+		r.bucketers[i].Buckets(r.groups[from:to], keys.Slice(from, to).Columns, r.total)
+	})
+	return r.groups
+}
+
+// route returns the number of each row's place, valid until the next call.
+func (r *router) route(b column.Batch) ([]int32, error) {
+	groups := r.buckets(b)
 	var p *partition
 	if len(r.partitionColumns) == 0 {
 		p = r.partition(binrow.Empty)

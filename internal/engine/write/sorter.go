@@ -1,11 +1,13 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/commit"
@@ -19,16 +21,16 @@ import (
 // sorter is the sink that brings rows together by bucket, and by key if there is one.
 type sorter struct {
 	*Writer
-	router  *router
-	layout  merge.Layout
-	buffer  *merge.Buffer
-	spill   merge.Spill
-	spilled [][]merge.Run // for each place, oldest first
-	spills  int64
+	router *router
+	layout merge.Layout
+	buffer *merge.Buffer
+	spill  merge.Spill
+	runs   [][]merge.Run // for each place, oldest first
+	spills int64
 }
 
 func newSorter(w *Writer) (*sorter, error) {
-	router, err := newRouter(w.files)
+	router, err := newRouter(w.files, w.budget.workers)
 	schema := w.permit.Schema
 	layout := merge.Layout{Fields: schema.Fields, Sequence: merge.None, Kind: merge.None}
 	if schema.Keyed() {
@@ -38,7 +40,9 @@ func newSorter(w *Writer) (*sorter, error) {
 			layout = fold.Ordered(w.rules, layout)
 		}
 	}
-	return &sorter{Writer: w, router: router, layout: layout, buffer: merge.NewBuffer(layout), spill: merge.Spill{Dir: w.opts.TempDir}}, err
+	buffer := merge.NewBuffer(layout)
+	buffer.Workers = w.budget.workers
+	return &sorter{Writer: w, router: router, layout: layout, buffer: buffer, spill: merge.Spill{Dir: w.opts.TempDir}}, err
 }
 
 func (s *sorter) add(ctx context.Context, b column.Batch) error {
@@ -60,43 +64,73 @@ func (s *sorter) take(ctx context.Context, b column.Batch, groups []int32) error
 	return nil
 }
 
-// drain empties the buffer, and calls do on several goroutines for each place with its buffered
-// rows, which are nil if there are none.
-func (s *sorter) drain(ctx context.Context, do func(ctx context.Context, group int, rows merge.Run) error) error {
-	places := len(s.router.places)
-	s.spilled = append(s.spilled, make([][]merge.Run, places-len(s.spilled))...)
-	runs := s.buffer.Drain(s.budget.batch)
-	runs = append(runs, make([]merge.Run, places-len(runs))...)
+// drain ends each place's runs with its buffered rows, and returns the places that have any.
+func (s *sorter) drain() (groups []int) {
+	s.runs = append(s.runs, make([][]merge.Run, len(s.router.places)-len(s.runs))...)
+	for group, rows := range s.buffer.Lend(s.budget.batch) {
+		if rows != nil {
+			s.runs[group], groups = append(s.runs[group], rows), append(groups, group)
+		}
+	}
+	return groups
+}
+
+func (s *sorter) spillBuffer(ctx context.Context) error { return s.spillLast(ctx, s.drain()) }
+
+// spillLast moves the last run of each of the places to disk.
+func (s *sorter) spillLast(ctx context.Context, groups []int) error {
+	s.spills++
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(s.budget.workers)
-	for group, rows := range runs {
-		workers.Go(func() error { return do(ctx, group, rows) })
+	for _, group := range groups {
+		workers.Go(func() (err error) {
+			last := &s.runs[group][len(s.runs[group])-1]
+			*last, err = s.spill.Write(ctx, *last)
+			return err
+		})
 	}
 	return workers.Wait()
 }
 
-func (s *sorter) spillBuffer(ctx context.Context) error {
-	s.spills++
-	return s.drain(ctx, func(ctx context.Context, group int, rows merge.Run) error {
-		if rows == nil {
-			return nil
+// share is the memory of one worker at the end.
+type share struct{ merge, rowGroup int64 }
+
+// settle ends the intake, and shares out what memory the buffer leaves.
+func (s *sorter) settle(ctx context.Context, workers int64) (share, error) {
+	spare, buffered := max(s.budget.buffer-s.buffer.Bytes(), 0), s.drain()
+	s.buffer = nil
+	var widest int64
+	for _, runs := range s.runs {
+		if len(runs) > 1 && len(s.layout.Key) > 0 {
+			widest = max(widest, total(runs, merge.Footprint))
 		}
-		run, err := s.spill.Write(ctx, rows)
-		s.spilled[group] = append(s.spilled[group], run)
-		return err
-	})
+	}
+	// Spilling the last rows too is cheaper than merging all the others twice.
+	if widest > s.budget.merges/workers {
+		if err := s.spillLast(ctx, buffered); err != nil {
+			return share{}, err
+		}
+		return share{merge: (s.budget.merges + s.budget.buffer) / workers, rowGroup: s.budget.rowGroup / workers}, nil
+	}
+	if s.spills > 0 { // the buffer still has all its memory
+		spare = 0
+	}
+	return share{merge: s.budget.merges / workers, rowGroup: (s.budget.rowGroup + spare/2) / workers}, nil
+}
+
+func total(runs []merge.Run, measure func(merge.Run) int64) (bytes int64) {
+	for _, run := range runs {
+		bytes += measure(run)
+	}
+	return bytes
 }
 
 func (s *sorter) finish(ctx context.Context) ([]manifest.Entry, commit.Start, error) {
 	places := s.router.places
 	workers := int64(min(s.budget.workers, len(places)))
-	// Spilling the last rows too is cheaper than merging all the others twice.
-	mergeBytes := s.budget.merges / workers
-	if (s.spills+1)*s.runBytes() > mergeBytes && s.spills > 0 {
-		if err := s.spillBuffer(ctx); err != nil {
-			return nil, commit.Start{}, err
-		}
-		mergeBytes += s.budget.buffer / workers
+	memory, err := s.settle(ctx, workers)
+	if err != nil {
+		return nil, commit.Start{}, err
 	}
 	var buckets []commit.Bucket
 	if s.router.total > 0 || s.permit.Schema.Keyed() {
@@ -109,34 +143,54 @@ func (s *sorter) finish(ctx context.Context) ([]manifest.Entry, commit.Start, er
 		return nil, commit.Start{}, err
 	}
 	added, logged := make([][]manifest.Entry, len(places)), make([][]manifest.Entry, len(places))
-	err = s.drain(ctx, func(ctx context.Context, group int, last merge.Run) error {
-		runs := s.spilled[group]
-		if last != nil {
-			runs = append(runs, last)
+	err = s.eachPlace(ctx, workers, func(ctx context.Context, group int, runs []merge.Run) error {
+		rows, err := merge.Weave(ctx, s.layout, runs, s.budget.batch, memory.merge, &s.spill)
+		if err == nil {
+			added[group], logged[group], err = s.store(ctx, rows, places[group], start.Sequence[places[group].id()], memory.rowGroup)
 		}
-		rows, err := s.combine(ctx, runs, mergeBytes)
-		if err != nil {
-			return err
-		}
-		added[group], logged[group], err = s.store(ctx, rows, places[group], start.Sequence[places[group].id()], s.budget.rowGroup/workers)
 		return err
 	})
 	s.logged = slices.Concat(logged...)
 	return slices.Concat(added...), start, err
 }
 
-// runBytes is what a spilled run holds while it is merged: a batch, and its keys.
-func (s *sorter) runBytes() int64 { return 2 * s.budget.batch }
+// A small file is mostly waiting for the store, so several are written in the memory of one worker.
+const (
+	maxOpenFiles       = 16
+	fileBytes          = 256 << 10
+	fileBytesPerColumn = 4 << 10
+	fileBytesPerByte   = 4 // sorted, gathered, encoded and compressed
+)
 
-func (s *sorter) combine(ctx context.Context, runs []merge.Run, memory int64) (merge.Run, error) {
-	if len(s.layout.Key) == 0 || len(runs) == 1 {
-		return merge.Concat(runs), nil
+// eachPlace calls do on several goroutines, and hands it each place's runs.
+func (s *sorter) eachPlace(ctx context.Context, workers int64, do func(ctx context.Context, group int, runs []merge.Run) error) error {
+	whole := max(s.budget.rowGroup/workers, 1)
+	room := semaphore.NewWeighted(whole * workers)
+	running, ctx := errgroup.WithContext(ctx)
+	running.SetLimit(max(maxOpenFiles, int(workers)))
+	for group, runs := range s.runs {
+		need := min(fileBytes+fileBytesPerColumn*int64(len(s.layout.Fields))+fileBytesPerByte*total(runs, merge.Size), whole)
+		if room.Acquire(ctx, need) != nil {
+			return cmp.Or(running.Wait(), context.Cause(ctx))
+		}
+		s.runs[group] = nil
+		running.Go(func() error {
+			defer room.Release(need)
+			return do(ctx, group, runs)
+		})
 	}
-	inputs := make([]merge.Input, len(runs))
-	for i, run := range runs {
-		inputs[i] = merge.Input{Run: run, Bytes: s.runBytes()}
+	return running.Wait()
+}
+
+// owned copies the batches that a run only lends.
+type owned struct{ merge.Run }
+
+func (o owned) Next() (column.Batch, error) {
+	b, err := o.Run.Next()
+	if err == nil && b.Rows > 0 {
+		b = column.CopyBatch([]column.Batch{b}, []column.Span{{Len: int32(b.Rows)}})
 	}
-	return merge.Bounded(ctx, s.layout, inputs, merge.Options{BatchBytes: s.budget.batch}, memory, &s.spill)
+	return b, err
 }
 
 // store writes one bucket's data files, and its changelog if there is one.
@@ -154,7 +208,7 @@ func (s *sorter) store(ctx context.Context, rows merge.Run, to place, sequence, 
 		rows, memory = tapped{rows, func(b column.Batch) error { return log.Write(ctx, numbered(b)) }}, memory/2
 	}
 	if s.layout.KeepAll {
-		rows = fold.Run(s.permit.Schema, s.rules, s.layout, rows, merge.Options{})
+		rows = fold.Run(s.permit.Schema, s.rules, s.layout, owned{rows}, merge.Options{})
 	}
 	out := s.files.roller(to, memory)
 	defer out.abandon()
@@ -170,6 +224,6 @@ func (s *sorter) store(ctx context.Context, rows merge.Run, to place, sequence, 
 }
 
 func (s *sorter) release() error {
-	s.buffer, s.spilled = nil, nil
+	s.buffer, s.runs = nil, nil
 	return s.spill.Close()
 }

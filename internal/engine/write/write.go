@@ -34,35 +34,41 @@ const (
 	memoryPerWorker = 64 << 20
 	// Larger rows could overflow the 32-bit offsets of a gathered batch.
 	maxRowBytes = 256 << 20
-	// Arrow's offsets, and the row numbers of a sort, bound the buffer whatever the budget.
+	// A larger buffer has so many pieces that gathering from them is slower than a spill.
 	maxBufferBytes = 1 << 30
 )
 
-// budget shares out a writer's memory.
+// budget shares out a writer's memory. The shares leave a quarter or more unused, since Go's
+// collector by default lets the heap grow to twice what is live.
 type budget struct {
 	workers  int
 	buffer   int64
 	merges   int64 // over all workers, beside a full buffer
-	rowGroup int64 // over all workers
+	rowGroup int64 // over all workers, beside a full buffer
+	piece    int64 // the most that a sink takes at once
 	batch    int64
 
 	lobby, indexes int64 // with dynamic buckets
 }
 
-func newBudget(memory int64) budget {
+// A batch costs some hundred bytes for each column, and as much time, however few its rows are.
+const batchBytesPerColumn = 2 << 10
+
+func newBudget(memory int64, columns int) budget {
 	memory = cmp.Or(memory, defaultMemory)
+	batch := max(min(memory/256, 2<<20), min(int64(columns)*batchBytesPerColumn, memory/16), 64<<10)
 	return budget{
 		workers:  int(min(max(memory/memoryPerWorker, 1), int64(runtime.GOMAXPROCS(0)))),
-		buffer:   min(memory/8*5, maxBufferBytes),
-		merges:   memory / 8,
-		rowGroup: memory / 4,
-		batch:    min(max(memory/256, 64<<10), 4<<20),
+		buffer:   min(memory/2, maxBufferBytes),
+		merges:   memory / 16,
+		rowGroup: memory / 8,
+		piece:    max(min(memory/32, 16<<20), batch),
+		batch:    batch,
 	}
 }
 
 func (b budget) withLobby() budget {
-	fifth := b.buffer / 5
-	b.buffer, b.lobby, b.indexes = 2*fifth, 2*fifth, fifth
+	b.buffer, b.lobby, b.indexes = b.buffer/2, b.buffer/2, b.buffer/4
 	return b
 }
 
@@ -96,7 +102,7 @@ func New(p *gate.Permit, o Options) (w *Writer, err error) {
 	if o.Memory < 0 {
 		return nil, errs.New(errs.Invalid, "the memory budget is negative")
 	}
-	w = &Writer{permit: p, opts: o, budget: newBudget(o.Memory), files: newFileSet(p, p.Schema)}
+	w = &Writer{permit: p, opts: o, budget: newBudget(o.Memory, len(p.Schema.Fields)), files: newFileSet(p, p.Schema)}
 	if hashindex.Applies(p.View) {
 		w.budget = w.budget.withLobby()
 		w.indexes = hashindex.NewFiles(p.View, w.budget.indexes)
@@ -108,7 +114,12 @@ func New(p *gate.Permit, o Options) (w *Writer, err error) {
 }
 
 // SetMemory changes the budget of a writer that holds no rows.
-func (w *Writer) SetMemory(memory int64) { w.opts.Memory, w.budget = memory, newBudget(memory) }
+func (w *Writer) SetMemory(memory int64) {
+	w.opts.Memory, w.budget = memory, newBudget(memory, len(w.permit.Schema.Fields))
+	if w.indexes != nil {
+		w.budget = w.budget.withLobby()
+	}
+}
 
 // Write takes rows that conform to the schema, with a Paimon row kind for each, or nil if all are
 // inserts. It keeps no reference to either.
@@ -123,23 +134,38 @@ func (w *Writer) Write(ctx context.Context, b column.Batch, kinds []int8) error 
 	if err != nil {
 		return err
 	}
-	var pieces []column.Batch
-	for from := 0; from < b.Rows; {
-		piece := b.Slice(from, from+b.Fit(from, w.budget.batch))
-		if piece.Rows == 1 && piece.Bytes() > maxRowBytes {
-			return errs.New(errs.Invalid, "a row takes %d MiB, and the limit is %d MiB", piece.Bytes()>>20, maxRowBytes>>20)
-		}
-		pieces, from = append(pieces, piece), from+piece.Rows
+	if err := checkRowSizes(b); err != nil {
+		return err
 	}
-	for _, piece := range pieces {
-		if w.err = w.add(ctx, piece); w.err != nil {
-			break
-		}
-	}
+	w.err = w.add(ctx, b)
 	return w.err
 }
 
-func (w *Writer) add(ctx context.Context, b column.Batch) (err error) {
+func checkRowSizes(b column.Batch) error {
+	for from := 0; from < b.Rows; {
+		rows := b.Fit(from, maxRowBytes)
+		if rows == 1 {
+			if size := b.Slice(from, from+1).Bytes(); size > maxRowBytes {
+				return errs.New(errs.Invalid, "a row takes %d MiB, and the limit is %d MiB", size>>20, maxRowBytes>>20)
+			}
+		}
+		from += rows
+	}
+	return nil
+}
+
+func (w *Writer) add(ctx context.Context, b column.Batch) error {
+	for from := 0; from < b.Rows; {
+		piece := b.Slice(from, from+b.Fit(from, w.budget.piece))
+		if err := w.addPiece(ctx, piece); err != nil {
+			return err
+		}
+		from += piece.Rows
+	}
+	return nil
+}
+
+func (w *Writer) addPiece(ctx context.Context, b column.Batch) (err error) {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -77,7 +76,9 @@ func (b *Bucketer) Buckets(dst []int32, columns []arrow.Array, total int32) {
 		clear(dst)
 		return
 	}
-	if b.function == byMurmur && len(columns) == 1 && columns[0].NullN() == 0 && bucketColumn(dst, columns[0], total) {
+	if b.function == byMurmur {
+		b.encoder.hash(dst, columns)
+		reduce(dst, total)
 		return
 	}
 	b.encoder.Reset(columns)
@@ -86,28 +87,17 @@ func (b *Bucketer) Buckets(dst []int32, columns []arrow.Array, total int32) {
 	}
 }
 
-// bucketColumn serves the commonest keys, and reports whether the column was one of them.
-func bucketColumn(dst []int32, column arrow.Array, total int32) bool {
-	switch column := column.(type) {
-	case *array.Int32:
-		for i, v := range column.Int32Values()[:len(dst)] {
-			dst[i] = bucketOf(hashSlot(uint64(uint32(v))), total)
+// reduce turns hashes into buckets.
+func reduce(hashes []int32, total int32) {
+	if total&(total-1) == 0 { // a mask is several times quicker than a division
+		for i, hash := range hashes {
+			hashes[i] = max(hash, -hash) & (total - 1)
 		}
-	case *array.Int64:
-		for i, v := range column.Int64Values()[:len(dst)] {
-			dst[i] = bucketOf(hashSlot(uint64(v)), total)
-		}
-	case *array.String:
-		if len(dst) > 0 { // an empty array need not have offsets
-			offsets, text := column.ValueOffsets(), column.ValueBytes()
-			for i := range dst {
-				dst[i] = bucketOf(hashBytes(text[offsets[i]-offsets[0]:offsets[i+1]-offsets[0]]), total)
-			}
-		}
-	default:
-		return false
+		return
 	}
-	return true
+	for i, hash := range hashes {
+		hashes[i] = bucketOf(hash, total)
+	}
 }
 
 // bucketOf is the magnitude of the truncating remainder, which is not the floor modulus.

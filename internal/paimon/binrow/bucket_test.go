@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -77,9 +78,11 @@ func TestBucketsAgreeWithAnotherMurmur(t *testing.T) {
 	for _, f := range scalarFields() {
 		keys = append(keys, []types.Field{f}, []types.Field{{Type: f.Type.Required()}})
 	}
+	common := fieldsOf(t, "STRING NOT NULL", "INT NOT NULL", "BYTES NOT NULL", "BIGINT NOT NULL", "DATE NOT NULL", "STRING NOT NULL")
+	keys = append(keys, common, common[1:4], slices.Repeat(common, 10))
 	rng := rand.New(rand.NewPCG(2, 2))
 	for _, fields := range keys {
-		batch, b, e := columntest.Random(rng, fields, 200), mustBucketer(t, fields, ""), NewEncoder(fields)
+		batch, b, e := columntest.Random(rng, fields, hashRows+200), mustBucketer(t, fields, ""), NewEncoder(fields)
 		e.Reset(batch.Columns)
 		got := make([]int32, batch.Rows)
 		for _, total := range []int32{1021, 16, 1} {

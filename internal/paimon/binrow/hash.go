@@ -7,7 +7,7 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-// murmur is the state of MurmurHash3 x86-32. Fed a word at a time, it hashes a row of one field
+// murmur is the state of MurmurHash3 x86-32. Fed a word at a time, it hashes a row
 // without the row being built.
 type murmur uint32
 
@@ -41,20 +41,6 @@ func (h murmur) sum(size int) int32 {
 // hashRow returns what Java's hashCode does for a serialized row.
 func hashRow(row []byte) int32 {
 	return murmurSeed.words(row[prefixSize:]).sum(len(row) - prefixSize)
-}
-
-// singleSize is the size of the header and slot of a row of one field.
-const singleSize = 16
-
-// hashSlot is hashRow for one field that is not NULL and has no variable part.
-func hashSlot(slot uint64) int32 { return murmurSeed.word(0).word(slot).sum(singleSize) }
-
-// hashBytes is hashRow for one field of text or bytes that is not NULL.
-func hashBytes(b []byte) int32 {
-	if len(b) <= maxInlineBytes {
-		return hashSlot(inlineSlot(b))
-	}
-	return murmurSeed.word(0).word(singleSize<<32 | uint64(len(b))).words(b).sum(singleSize + padded(len(b)))
 }
 
 // hiveHash returns Hive's hash of one value. NULL and both zeros of a float give 0.
