@@ -24,6 +24,7 @@ type comparison struct {
 	runs                        int
 	limit                       time.Duration
 	quick, docs, installed, pgo bool
+	prepare                     bool
 	dir, profiles               string
 	airports, resultsPath       string
 
@@ -43,9 +44,10 @@ func parseComparisonFlags(args []string) *comparison {
 	subsetFlag("contenders", &c.contenders, func(c contender) string { return c.name })
 	flag.Float64Var(&c.scale, "scale", 1, "multiply the size of the generated data by this")
 	flag.IntVar(&c.runs, "runs", 5, "the most timed runs of a contender on a workload; 0 only reports the saved results")
-	flag.DurationVar(&c.limit, "limit", time.Minute, "stop a peer whose step takes longer than this")
+	flag.DurationVar(&c.limit, "limit", 90*time.Second, "stop a peer whose step takes longer than this, or PyIceberg at a third of it")
 	flag.BoolVar(&c.quick, "quick", false, "only check the rows, on tiny data; a peer that fails then fails the command")
 	flag.BoolVar(&c.docs, "docs", false, "write all saved results into docs/performance.md and its chart")
+	flag.BoolVar(&c.prepare, "prepare", false, "only install, build and generate, so that a later run need not")
 	flag.BoolVar(&c.installed, "installed", false, "take the peers as installed")
 	flag.BoolVar(&c.pgo, "pgo", true, "build Tarn with cmd/tarn/default.pgo, if that exists")
 	flag.StringVar(&c.resultsPath, "results", "", "merge the results into `FILE` (default bench/results.json with --docs, else one under .tools)")
@@ -79,7 +81,7 @@ func (c *comparison) run() error {
 			return err
 		}
 	}
-	if !c.quick {
+	if !c.quick && !c.prepare {
 		printTargets(shown)
 	}
 	if err := errors.Join(c.faults...); err != nil || !c.docs {
@@ -112,8 +114,8 @@ func (c *comparison) measure(saved *results) (fresh *results, err error) {
 			if len(cells) == 0 {
 				continue
 			}
-			printContest(cells, time.Since(started))
 			fresh.merge(cells)
+			fresh.printContest(cells, time.Since(started))
 			saved.merge(cells)
 			if err := saved.save(c.resultsPath); err != nil {
 				return nil, err

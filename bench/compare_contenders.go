@@ -17,6 +17,7 @@ type contender struct {
 	command     []string
 	paimon      bool // it starts from a table that Tarn wrote, and Tarn reads back what it writes
 	jvm         bool // it lives as long as the benchmark, and its rows come and go as Parquet
+	hopeless    bool // its upserts would pass any limit, so it gets a shorter one
 	oneCore     bool
 	s3          bool
 	delay       time.Duration // added to each request to S3
@@ -30,10 +31,31 @@ var contenders = []contender{
 	{name: "tarn-1-core", paimon: true, oneCore: true, about: "The same under `taskset`, on one core"},
 	{name: "tarn-s3", paimon: true, s3: true, peer: "minio", about: "The same on MinIO, through a proxy that counts requests. All three share the cores"},
 	{name: "tarn-s3-30ms", paimon: true, s3: true, peer: "minio", delay: 30 * time.Millisecond, about: "The same, with each request held for 30 ms by the proxy"},
+	{name: "java", paimon: true, jvm: true, peer: "java", command: java("Worker.java"),
+		about: "Java Paimon 2.0.0 in one JVM for the whole benchmark, with the parallel collector. A writer or reader for each core, a 1 GiB write buffer, and its own binary rows as input. Its scan visits the rows and keeps none"},
+	{name: "pypaimon-rust", paimon: true, peer: "python", command: python("pypaimon", "worker.py", "pypaimon-rust"),
+		about: "pypaimon 2.1.0 with its Rust core 0.4.0 on for plans, reads, writes and commits. Large batches, a 2 GiB write buffer, and a reader for each core"},
+	{name: "pypaimon", paimon: true, peer: "python", command: python("pypaimon", "worker.py", "pypaimon"),
+		about: "The same with the Rust core off"},
+	{name: "iceberg-go", peer: "bench_go", command: []string{filepath.Join(tools, "iceberg-go", "benchworker")},
+		about: "iceberg-go 0.7.0 with its Hadoop catalog. `WriteRecords` on each core for a large commit, and dictionaries only for columns with few values"},
+	{name: "pyiceberg", hopeless: true, peer: "bench", command: python("bench", "worker.py", "pyiceberg"),
+		about: "PyIceberg 0.12.0 with a SQLite catalog, and files small enough for each core to have one. It upserts by `overwrite` of the keys, which is less work than `upsert`"},
+	{name: "deltalake", peer: "bench", command: python("bench", "worker.py", "deltalake"),
+		about: "deltalake 1.6.6 with files of 16 MiB, and dictionaries only for columns with few values. It upserts by `merge`, which leaves nothing to compact"},
+	{name: "pylance", peer: "lance", command: python("pylance", "worker.py", "pylance"),
+		about: "pylance 14.0.2. It upserts by `merge_insert`, with no index since one makes that slower, and runs `compact_files` once, after the last"},
 	{name: "pyarrow", peer: "bench", command: python("bench", "worker.py", "pyarrow"),
 		about: "pyarrow 27.0.0, bare Parquet: a file and a thread for each core, and dictionaries only for columns with few values"},
 	{name: "duckdb", peer: "bench", command: python("bench", "worker.py", "duckdb"),
 		about: "DuckDB 1.5.5, bare Parquet: a file for each thread, and `preserve_insertion_order` off"},
+}
+
+func java(source string) []string {
+	return []string{
+		"java", "-XX:+UseParallelGC", "-XX:InitialRAMPercentage=40", "-XX:MaxRAMPercentage=40",
+		"-cp", filepath.Join(tools, "java", "lib", "*"), filepath.Join("java", source),
+	}
 }
 
 func python(environment, script string, args ...string) []string {

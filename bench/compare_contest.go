@@ -42,6 +42,9 @@ func (c *comparison) contest(ctx context.Context, w workload, d corpus) (cells [
 			}})
 		}
 	}
+	if c.prepare {
+		return nil, c.makeInputs(ctx, entrants)
+	}
 	for busy := true; busy; {
 		busy = false
 		for _, e := range entrants {
@@ -67,9 +70,6 @@ func (c *comparison) contest(ctx context.Context, w workload, d corpus) (cells [
 
 func (c *comparison) fail(e *entrant, err error) {
 	e.cell.Seconds, e.cell.Failure = nil, err.Error()
-	if errors.Is(err, errStopped) && !e.timed().reads() {
-		e.cell.StoppedAt = c.limit.Seconds()
-	}
 	if e.isTarn() || c.quick || errors.Is(err, errWrongRows) {
 		c.faults = append(c.faults, fmt.Errorf("%s of %s by %s: %w", e.workload.name, e.corpus.name, e.name, err))
 	}
@@ -104,7 +104,7 @@ func (c *comparison) turn(ctx context.Context, e *entrant) error {
 	run, reads := len(e.dropped)+len(e.cell.Seconds), e.timed().reads()
 	if run == 0 || !reads {
 		if err := c.setUp(ctx, e); err != nil {
-			return err
+			return fmt.Errorf("its table could not be made: %w", err)
 		}
 	}
 	r, err := c.request(ctx, e, e.contender, e.timed())
@@ -118,8 +118,11 @@ func (c *comparison) turn(ctx context.Context, e *entrant) error {
 		r.Profile = filepath.Join(c.profiles, fmt.Sprintf("%s.%s.%s.%d.prof", e.workload.name, e.corpus.name, e.name, run))
 	}
 	m, err := c.observe(ctx, e, r)
-	if errors.Is(err, errStopped) && e.ownsState() {
-		c.states[e.stateKey(e.steps)] = state{err: fmt.Errorf("its table was not finished: %w", err)}
+	if errors.Is(err, errStopped) {
+		e.cell.StoppedAt = c.limitOf(e.contender).Seconds()
+	}
+	if err != nil && e.ownsState() {
+		c.states[e.stateKey(e.steps)] = state{err: err}
 	}
 	if err != nil {
 		return err
@@ -162,16 +165,10 @@ func (c *comparison) check(ctx context.Context, e *entrant, output string) (err 
 			return err
 		}
 	}
-	defer func() { _ = os.Remove(output) }()
-	var streams []string
-	for _, s := range e.steps {
-		if s.op == worker.Write || s.op == worker.LoadCSV {
-			stream, err := c.streamOf(ctx, e.corpus, s)
-			if err != nil {
-				return err
-			}
-			streams = append(streams, stream)
-		}
+	defer func() { _ = os.RemoveAll(output) }()
+	streams, err := c.streamsOf(ctx, e)
+	if err != nil {
+		return err
 	}
 	return c.library.check(ctx, output, streams, e.key())
 }

@@ -118,17 +118,22 @@ func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), f
 
 var errWrongRows = errors.New("wrong rows")
 
-// check fails unless a file holds the rows of the streams, or with a key the last row of each key.
-func (l *library) check(ctx context.Context, path string, streams, key []string) error {
+// expected returns the digest of the rows of the streams, or with a key of the last row of each key.
+func (l *library) expected(ctx context.Context, streams, key []string) ([]byte, error) {
 	name := fmt.Sprintf("key-%d", len(key))
 	for _, stream := range streams {
 		name += "+" + stem(stream)
 	}
 	saved, err := l.cached(ctx, name+".sum", errand{Op: "expect", Inputs: streams, Key: key})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	want, err := os.ReadFile(saved)
+	return os.ReadFile(saved)
+}
+
+// check fails unless a file holds the expected rows, in any order.
+func (l *library) check(ctx context.Context, path string, streams, key []string) error {
+	want, err := l.expected(ctx, streams, key)
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func (c *comparison) perform(ctx context.Context, who contender, r worker.Reques
 	limited := ctx
 	if !who.isTarn() {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeoutCause(ctx, c.limit, fmt.Errorf("%w of %g s", errStopped, c.limit.Seconds()))
+		limited, cancel = context.WithTimeoutCause(ctx, c.limitOf(who), fmt.Errorf("%w of %g s", errStopped, c.limitOf(who).Seconds()))
 		defer cancel()
 	}
 	if who.s3 {
@@ -65,6 +65,13 @@ func (c *comparison) perform(ctx context.Context, who contender, r worker.Reques
 	}
 	r.Phase = worker.Finish
 	return m, p.ask(ctx, r, &reply)
+}
+
+func (c *comparison) limitOf(who contender) time.Duration {
+	if who.hopeless {
+		return c.limit / 3
+	}
+	return c.limit
 }
 
 func (c *comparison) processOf(who contender) (*process, error) {
@@ -99,7 +106,7 @@ func (c *comparison) dismiss(who contender) {
 // request words a step on the entrant's table for who, and makes its input if need be.
 func (c *comparison) request(ctx context.Context, e *entrant, who contender, s step) (r worker.Request, err error) {
 	r = worker.Request{Op: s.op, Dir: e.location, Key: e.key(), Commits: c.commitsOf(s)}
-	if who.s3 {
+	if who.s3 && c.s3 != nil {
 		r.Endpoint = c.s3.front.URL
 	}
 	if s.writeOnly {
@@ -128,6 +135,40 @@ func (c *comparison) streamOf(ctx context.Context, d corpus, s step) (string, er
 		d = corpusNamed(s.corpus)
 	}
 	return c.library.rows(ctx, d, s.shape, c.commitsOf(s))
+}
+
+// streamsOf returns the paths of all the rows that the entrant's table is given.
+func (c *comparison) streamsOf(ctx context.Context, e *entrant) (streams []string, err error) {
+	for _, s := range e.steps {
+		if s.op == worker.Write || s.op == worker.LoadCSV {
+			stream, err := c.streamOf(ctx, e.corpus, s)
+			if err != nil {
+				return nil, err
+			}
+			streams = append(streams, stream)
+		}
+	}
+	return streams, nil
+}
+
+// makeInputs fills the library with all that the entrants would ask of it.
+func (c *comparison) makeInputs(ctx context.Context, entrants []*entrant) error {
+	for _, e := range entrants {
+		if e.cell.Failure != "" {
+			continue
+		}
+		streams, err := c.streamsOf(ctx, e)
+		if err != nil {
+			return err
+		}
+		if _, err := c.library.expected(ctx, streams, e.key()); err != nil {
+			return err
+		}
+		if _, err := c.request(ctx, e, e.contender, e.timed()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *comparison) commitsOf(s step) int {

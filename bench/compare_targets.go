@@ -8,6 +8,7 @@ import (
 // target bounds a ratio, on each data set that has both sides of it.
 type target struct {
 	workload string
+	other    string // the workload that it is compared with, if any
 	measure  string // the ratio, in words
 	bound    float64
 	atMost   bool
@@ -25,9 +26,9 @@ var targets = slices.Concat(
 	overPaimon("load", 3), overPaimon("upsert", 3), overPaimon("upsert-recent", 3), overPaimon("merged-scan", 5),
 	[]target{
 		speed("upserts", "the fastest of deltalake, pylance and PyIceberg", 10, upserters...),
-		speed("upserts-scan", "the fastest of them", 0, upserters...),
+		speed("upserts-scan", "the fastest of them that finished", 0, upserters...),
 		speed("upserts-recent", "the fastest of deltalake, pylance and PyIceberg", 10, upserters...),
-		speed("upserts-recent-scan", "the fastest of them", 0, upserters...),
+		speed("upserts-recent-scan", "the fastest of them that finished", 0, upserters...),
 		speed("append", "the bare write", 1, bare...),
 		speed("append", "iceberg-go", 1.5, "iceberg-go"),
 		cost("load", "tarn", "the bare write's", 2, "append", bare...),
@@ -37,7 +38,7 @@ var targets = slices.Concat(
 		cost("csv-keyed", "tarn", "DuckDB's CSV to Parquet", 1.5, "csv", "duckdb"),
 		speed("commits", "the fastest Paimon or Iceberg peer", 1, names(allPaimon[1:], icebergs)...),
 		speed("commits-keyed", "the fastest Paimon peer", 1, allPaimon[1:]...),
-		{"upsert-same", "Time over that in a table a tenth the size", 1.5, true, growth},
+		{"upsert-same", "", "Time over that in a table a tenth the size", 1.5, true, growth},
 		speed("load", "one core", 1.7, "tarn-1-core"),
 		speed("scan", "one core", 1.7, "tarn-1-core"),
 		speed("merged-scan", "one core", 1.7, "tarn-1-core"),
@@ -57,7 +58,7 @@ func overPaimon(workload string, bound float64) []target {
 
 // speed asks that Tarn be bound times as fast as the fastest of the peers. A bound of 0 asks nothing.
 func speed(workload, whom string, bound float64, peers ...string) target {
-	return target{workload, "Speed over " + whom, bound, false, func(r *results, corpus string) (figure, bool) {
+	return target{workload, "", "Speed over " + whom, bound, false, func(r *results, corpus string) (figure, bool) {
 		ours, theirs := r.find(workload, corpus, "tarn"), r.fastest(workload, corpus, peers)
 		return figure{corpus, theirs.time() / ours.time(), theirs.StoppedAt > 0}, ours.time() > 0 && theirs.time() > 0
 	}}
@@ -65,7 +66,7 @@ func speed(workload, whom string, bound float64, peers ...string) target {
 
 // cost asks that who take at most bound times as long as the fastest of some, on the workload other.
 func cost(workload, who, whose string, bound float64, other string, some ...string) target {
-	return target{workload, "Time over " + whose, bound, true, func(r *results, corpus string) (figure, bool) {
+	return target{workload, other, "Time over " + whose, bound, true, func(r *results, corpus string) (figure, bool) {
 		return timeOver(r.find(workload, corpus, who), r.fastest(other, corpus, some))
 	}}
 }
@@ -85,11 +86,13 @@ func growth(r *results, corpus string) (figure, bool) {
 }
 
 func withinBudget(workload string) target {
-	return target{workload, "Peak memory over 1.5 budgets and 64 MiB", 1, true, func(r *results, corpus string) (figure, bool) {
+	return target{workload, "", "Peak memory over 1.5 budgets and 64 MiB", 1, true, func(r *results, corpus string) (figure, bool) {
 		c := r.find(workload, corpus, "tarn")
-		return figure{corpus: corpus, value: mebibytes(c.Peak) / (1.5*mebibytes(c.Budget) + 64)}, len(c.Seconds) > 0
+		return figure{corpus: corpus, value: mebibytes(c.Peak) / c.allowedMebibytes()}, len(c.Seconds) > 0
 	}}
 }
+
+func (c cell) allowedMebibytes() float64 { return 1.5*mebibytes(c.Budget) + 64 }
 
 func (r *results) fastest(workload, corpus string, contenders []string) (best cell) {
 	for _, who := range contenders {

@@ -1,24 +1,22 @@
 """Parquet files with no table format, which set the limit for the rest."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from engine import Engine
+from engine import Engine, repetitive_columns
 from protocol import BATCH_ROWS, CORES, connect
 
 
-class Pyarrow(Engine):
+class Bare(Engine):
     def create(self, schema: pa.Schema) -> None:
-        os.makedirs(self.directory, exist_ok=True)
+        """The empty directory is the table."""
 
+
+class Pyarrow(Bare):
     def open(self, rows: pa.Table | None) -> None:
         if rows is not None:
-            sample = rows[:BATCH_ROWS]
-            distinct = {name: pc.count_distinct(sample[name]).as_py() for name in rows.schema.names}
-            self.repetitive = [name for name, count in distinct.items() if count < len(sample) / 10]
+            self.repetitive = repetitive_columns(rows)
 
     def write(self, commits: list[pa.Table]) -> None:
         (rows,) = commits
@@ -40,10 +38,7 @@ class Pyarrow(Engine):
         return pq.read_table(self.directory)
 
 
-class DuckDB(Engine):
-    def create(self, schema: pa.Schema) -> None:
-        os.makedirs(self.directory, exist_ok=True)
-
+class DuckDB(Bare):
     def open(self, rows: pa.Table | None) -> None:
         self.db = connect()
         self.db.execute("SET preserve_insertion_order = false")

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 
 import pyarrow as pa
-from protocol import Request
+import pyarrow.compute as pc
+from protocol import BATCH_ROWS, Request
 
 TABLE = "bench.rows"
 
@@ -15,8 +16,9 @@ class Engine(ABC):
         self.directory: str = request["dir"]
         self.key: list[str] = request["key"] or []
 
-    @abstractmethod
-    def create(self, schema: pa.Schema) -> None: ...
+    def create(self, schema: pa.Schema) -> None:
+        """Makes an empty table in the directory, which exists."""
+        raise NotImplementedError
 
     @abstractmethod
     def open(self, rows: pa.Table | None) -> None:
@@ -30,3 +32,9 @@ class Engine(ABC):
 
     def load_csv(self, path: str) -> None:
         raise NotImplementedError
+
+
+def repetitive_columns(rows: pa.Table) -> list[str]:
+    """Returns the columns for which a dictionary pays."""
+    sample = rows[:BATCH_ROWS]
+    return [name for name in rows.schema.names if pc.count_distinct(sample[name]).as_py() < len(sample) / 10]

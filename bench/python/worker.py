@@ -14,6 +14,11 @@ from protocol import Request, serve, write_stream
 ENGINES = {
     "pyarrow": ("bare", "Pyarrow"),
     "duckdb": ("bare", "DuckDB"),
+    "pypaimon": ("paimon", "Pypaimon"),
+    "pypaimon-rust": ("paimon", "PypaimonRust"),
+    "pyiceberg": ("iceberg", "PyIceberg"),
+    "deltalake": ("delta", "Delta"),
+    "pylance": ("lance_table", "Lance"),
 }
 
 

@@ -5,8 +5,19 @@ go 1.26.0
 require (
 	github.com/apache/arrow-go/v18 v18.9.0
 	github.com/apache/iceberg-go v0.7.0
-	github.com/tarnlake/tarn v0.0.0
 	github.com/tarnlake/tarn/interop v0.0.0
+)
+
+require (
+	github.com/googleapis/gax-go/v2 v2.24.0 // indirect
+	github.com/kr/text v0.2.0 // indirect
+	github.com/mschoch/smat v0.2.0 // indirect
+	github.com/tarnlake/tarn v0.0.0 // indirect
+	go.opentelemetry.io/otel/sdk v1.46.0 // indirect
+	go.opentelemetry.io/otel/sdk/metric v1.46.0 // indirect
+	gocloud.dev v0.46.0 // indirect
+	golang.org/x/xerrors v0.0.0-20240903120638-7835f813f4da // indirect
+	google.golang.org/api v0.295.0 // indirect
 )
 
 require (
@@ -51,6 +62,7 @@ require (
 	github.com/substrait-io/substrait v0.87.0 // indirect
 	github.com/substrait-io/substrait-go/v8 v8.1.1 // indirect
 	github.com/substrait-io/substrait-protobuf/go v0.85.0 // indirect
+	github.com/tarnlake/tarn/bench v0.0.0
 	github.com/therootcompany/xz v1.0.1 // indirect
 	github.com/twmb/avro v1.9.1 // indirect
 	github.com/twmb/murmur3 v1.2.2 // indirect
@@ -64,7 +76,7 @@ require (
 	golang.org/x/exp v0.0.0-20260603202125-055de637280b // indirect
 	golang.org/x/net v0.63.0 // indirect
 	golang.org/x/oauth2 v0.36.0 // indirect
-	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260819154853-08b0e4226688 // indirect
@@ -76,6 +88,8 @@ require (
 replace github.com/tarnlake/tarn => ../../..
 
 replace github.com/tarnlake/tarn/interop => ../..
+
+replace github.com/tarnlake/tarn/bench => ../../../bench
 
 // The root module's version, so that Arrow is compiled once for both.
 replace golang.org/x/exp => golang.org/x/exp v0.0.0-20260112195511-716be5621a96
