@@ -32,7 +32,8 @@ type upload struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc // with the first failure: an object with a hole must not be committed
 
-	id      *string // of the multipart upload, while the server holds one
+	begun   chan struct{} // nil for a single request; closed once id is set or the upload has failed
+	id      *string       // of the multipart upload, while the server holds one
 	parts   []*types.CompletedPart
 	senders sync.WaitGroup
 }
@@ -75,7 +76,7 @@ func (u *upload) Write(p []byte) (written int, err error) {
 		n := min(len(p)-written, partSize-len(u.buffer))
 		if need := len(u.buffer) + n; need > cap(u.buffer) {
 			room := partSize
-			if u.id == nil {
+			if u.begun == nil {
 				room = min(max(need, 2*cap(u.buffer)), partSize)
 			}
 			u.buffer = append(make([]byte, 0, room), u.buffer...)
@@ -111,10 +112,12 @@ func (u *upload) sendPart() error {
 	if len(u.parts) == maxParts {
 		return fmt.Errorf("an object cannot exceed %d parts of %d MiB", maxParts, partSize>>20)
 	}
-	if u.id == nil {
-		if err := u.begin(); err != nil {
-			return err
-		}
+	if u.begun == nil {
+		u.begun = make(chan struct{})
+		u.senders.Go(func() {
+			defer close(u.begun)
+			u.fail(u.begin())
+		})
 	}
 	select {
 	case b.sending <- struct{}{}:
@@ -122,10 +125,14 @@ func (u *upload) sendPart() error {
 		return u.ctx.Err()
 	}
 	part := &types.CompletedPart{PartNumber: aws.Int32(int32(len(u.parts) + 1))}
-	in := &s3.UploadPartInput{Bucket: &b.name, Key: &u.key, UploadId: u.id, PartNumber: part.PartNumber, Body: bytes.NewReader(u.buffer)}
+	in := &s3.UploadPartInput{Bucket: &b.name, Key: &u.key, PartNumber: part.PartNumber, Body: bytes.NewReader(u.buffer)}
 	u.parts, u.buffer = append(u.parts, part), nil
 	u.senders.Go(func() {
 		defer func() { <-b.sending }()
+		if <-u.begun; u.err() != nil {
+			return
+		}
+		in.UploadId = u.id
 		if out, err := b.client.UploadPart(u.ctx, in, withMD5); err != nil {
 			u.fail(err)
 		} else {
@@ -137,7 +144,7 @@ func (u *upload) sendPart() error {
 
 func (u *upload) Commit() error {
 	defer u.Abort()
-	if u.err() == nil && u.id != nil {
+	if u.err() == nil && u.begun != nil {
 		u.fail(u.sendPart())
 		u.senders.Wait()
 	}

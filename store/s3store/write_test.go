@@ -164,12 +164,27 @@ func TestMultipart(t *testing.T) {
 	f.wantNoUploads()
 }
 
+func TestWriteDoesNotWaitForAnUploadToBegin(t *testing.T) {
+	f := start(t)
+	data, written := noise(2*part+1), make(chan struct{})
+	f.Inject(fakes3.First(1, "Begin", func(e *fakes3.Exchange) { <-written; e.Serve() }))
+	upload, err := f.store.Create(t.Context(), "x")
+	f.want(err, nil)
+	_, err = upload.Write(data)
+	close(written)
+	f.want(err, nil)
+	f.want(upload.Commit(), nil)
+	f.wantOps("Begin Part Part Part Head Complete")
+	f.wantObject("x", data)
+}
+
 func TestFailedMultipartIsAborted(t *testing.T) {
 	data := noise(part + 1)
 	for _, c := range []struct {
 		op, want string
 		fault    fakes3.Fault
 	}{
+		{"Begin", "SlowDown", func(e *fakes3.Exchange) { e.Fail(503, "SlowDown", "") }},
 		{"Part", "SlowDown", func(e *fakes3.Exchange) { e.Fail(503, "SlowDown", "") }},
 		{"Complete", "InternalError", func(e *fakes3.Exchange) { e.Fail(200, "InternalError", "") }},
 		{"Complete", "does not confirm", func(e *fakes3.Exchange) { e.Send(200, "<CompleteMultipartUploadResult/>") }},
