@@ -123,6 +123,12 @@ func BenchmarkSmallFile(b *testing.B) {
 			write(b, fields, ordersOptions, few)
 		}
 	})
+	b.Run("write 25 rows", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			write(b, fields, ordersOptions, few.Slice(0, 25))
+		}
+	})
 	b.Run("read", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {

@@ -11,7 +11,7 @@ import (
 // bytesDictionary numbers the distinct values of a chunk of text or bytes.
 type bytesDictionary struct {
 	dictionary
-	store   []byte // the entries as PLAIN, with shortValue bytes of spare capacity
+	store   []byte // the entries as PLAIN, with headBytes of spare capacity
 	entries []bytesEntry
 	settled int     // entries that earlier pages refer to
 	used    []int32 // entries that the open page refers to
@@ -163,9 +163,9 @@ func (d *bytesDictionary) insert(slot *int32, v []byte, h head) bool {
 	return true
 }
 
-// appendPrefixed appends v after its length, and leaves shortValue bytes of spare capacity.
+// appendPrefixed appends v after its length, and leaves headBytes of spare capacity.
 func appendPrefixed(dst, v []byte) []byte {
-	dst = slices.Grow(dst, 4+len(v)+shortValue)
+	dst = slices.Grow(dst, 4+len(v)+headBytes)
 	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(v))), v...)
 }
 

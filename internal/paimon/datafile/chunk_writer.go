@@ -106,6 +106,7 @@ func (c *chunkWriter) endPage() *page {
 }
 
 func (c *chunkWriter) endChunk() error {
+	paged := len(c.pages) > 0 // and so another core may be at work on them
 	if c.rows > 0 {
 		c.endPage()
 	}
@@ -116,12 +117,15 @@ func (c *chunkWriter) endChunk() error {
 	raw, entries := c.shredder.values.endChunk(borrow(size)[:0])
 	if entries == 0 {
 		giveBack(raw)
-		return nil
+	} else {
+		p := &page{chunk: c, raw: raw, input: size, header: footer.Page{
+			Type:       format.DictionaryPage,
+			Dictionary: thrift.New(footer.DictionaryPage{Values: int32(entries), Encoding: format.Plain}),
+		}}
+		c.pages, c.fresh = slices.Insert(c.pages, 0, p), append(c.fresh, p)
 	}
-	p := &page{chunk: c, raw: raw, input: size, header: footer.Page{
-		Type:       format.DictionaryPage,
-		Dictionary: thrift.New(footer.DictionaryPage{Values: int32(entries), Encoding: format.Plain}),
-	}}
-	c.pages, c.fresh = slices.Insert(c.pages, 0, p), append(c.fresh, p)
+	if !paged {
+		spareSmall(c.pages, c.compressor)
+	}
 	return nil
 }

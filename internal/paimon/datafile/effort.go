@@ -14,6 +14,10 @@ const (
 	// A shorter page is mostly runs, and costs little either way.
 	minTrialBytes = 256
 
+	// A shorter chunk would gain less than its part of the footer takes, and zstd's tables for such
+	// chunks would be a third of the work on a small file.
+	minChunkBytes = 512
+
 	// How much larger a page may be for being compressed quickly, or not at all.
 	quickLoss    = 1.1
 	verbatimLoss = 1.08
@@ -65,6 +69,19 @@ func (e *effort) apply(p *page, c *codec.Compressor) error {
 		return p.compress(c)
 	}
 	return nil
+}
+
+// spareSmall leaves the pages of a very small chunk as they are.
+func spareSmall(pages []*page, c *codec.Compressor) {
+	size := 0
+	for _, p := range pages {
+		size += len(p.raw)
+	}
+	if size < minChunkBytes && c.Verbatim != nil {
+		for _, p := range pages {
+			p.method = verbatim
+		}
+	}
 }
 
 func (e *effort) try(p *page, c *codec.Compressor) error {

@@ -13,20 +13,6 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-// shortValue is the longest value that is copied as one block of a fixed size, which is quicker
-// than a call. Buffers of values keep this much spare capacity.
-const shortValue = 32
-
-// copyShort copies src[:n] to dst, and may copy what follows it too. dst has the spare capacity.
-func copyShort(dst, src []byte, n int) {
-	if n <= shortValue && cap(src) >= shortValue {
-		block := [shortValue]byte(src[:shortValue])
-		*(*[shortValue]byte)(dst[:shortValue]) = block
-	} else {
-		copy(dst[:n], src[:n])
-	}
-}
-
 // bytesEncoder serves text and bytes. The page is held as indexes while the dictionary is open,
 // and as plain values from then on.
 type bytesEncoder struct {

@@ -88,7 +88,7 @@ func (e *wordEncoder[T]) encode(dst []byte, values []T, allowDelta bool) ([]byte
 	n, limit := len(values), e.dict.limit(len(values))
 	var deltas []byte
 	integers := e.physical == format.Int32 || e.physical == format.Int64
-	if allowDelta && integers && n >= minPackedValues && len(e.entries) == 0 {
+	if allowDelta && integers && n >= minPackedValues && len(e.entries) == 0 && !scattered(dst, values) {
 		deltas = pack.AppendDelta(dst, values)
 		// A dictionary must beat the deltas with the width of its indexes alone.
 		limit = min(limit, 1<<min(8*(len(deltas)-len(dst))/n, 30))
@@ -101,6 +101,12 @@ func (e *wordEncoder[T]) encode(dst []byte, values []T, allowDelta bool) ([]byte
 		return deltas, format.DeltaBinaryPacked
 	}
 	return e.appendPlain(dst, values), format.Plain
+}
+
+// scattered reports whether deltas gain nothing on the start of a long page. It writes past dst's end.
+func scattered[T pack.Word](dst []byte, values []T) bool {
+	const sample = 1 + 128 // the first value and one block
+	return len(values) > 4*sample && len(pack.AppendDelta(dst, values[:sample]))-len(dst) > sample*sizeOf[T]()*15/16
 }
 
 // hashWord folds in the top half, which is all that tells round floats apart.

@@ -76,6 +76,7 @@ type Writer struct {
 	roundBytes  int          // of those being compressed
 	groupRows   int64
 	held        int // compressed bytes of the open row group
+	heldBefore  int // the same, before the last piece of rows
 
 	meta    footer.File
 	written [][]chunkMeta // by row group and leaf
@@ -171,21 +172,21 @@ func (w *Writer) writePiece(b column.Batch) error {
 			w.nulls[i] += int64(b.Rows - bitutil.CountSetBits(valid, c.Data().Offset(), b.Rows))
 		}
 	}
-	err := forEach(w.chunks,
+	encode := startEach(w.chunks,
 		func(c *chunkWriter) int { return w.sizes[c.leaf.column] },
 		func(c *chunkWriter) error { return c.write(b.Columns[c.leaf.column].Data(), w.sizes[c.leaf.column]) })
-	if err != nil {
+	// While the other cores encode, the last row group leaves, faster than this one grows.
+	w.out.drain(2 * (w.held - w.heldBefore))
+	w.heldBefore = w.held
+	if err := encode(); err != nil {
 		return err
 	}
 	w.groupRows += int64(b.Rows)
-	before := w.held
 	if w.collect(); w.rawBytes-w.roundBytes >= min(compressBytes, w.groupBytes/4) {
 		if err := w.nextRound(); err != nil {
 			return err
 		}
 	}
-	// The last row group leaves faster than this one grows, and beside the work of the other cores.
-	w.out.drain(2 * (w.held - before))
 	if w.held+w.rawBytes+w.openBytes()+w.out.queued >= w.groupBytes {
 		w.out.drain(w.out.queued)
 		if err := w.endRound(); err != nil {
@@ -295,7 +296,7 @@ func (w *Writer) endRowGroup() error {
 	}
 	w.meta.RowGroups, w.written = append(w.meta.RowGroups, group), append(w.written, metas)
 	w.meta.Rows += w.groupRows
-	w.groupRows, w.held = 0, 0
+	w.groupRows, w.held, w.heldBefore = 0, 0, 0
 	return w.out.err
 }
 
