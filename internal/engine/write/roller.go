@@ -98,26 +98,39 @@ func (r *roller) startFile(ctx context.Context) (err error) {
 	}
 	o := r.permit.Options
 	r.writer, err = datafile.NewWriter(r.upload, r.fields, datafile.WriterOptions{
-		Codec: o.Compression, ZstdLevel: o.ZstdLevel, RowGroupBytes: r.rowGroupBytes, CopyOf: r.copyOf, NoDeltas: o.ParquetV1,
+		Codec: o.Compression, ZstdLevel: o.ZstdLevel, RowGroupBytes: r.rowGroupBytes, FullGroups: o.RowGroupSizeStated,
+		CopyOf: r.copyOf, NoDeltas: o.ParquetV1,
 	})
 	return err
 }
 
 func (r *roller) endFile() error {
-	summary, err := r.writer.Close()
-	if err == nil {
-		err = r.upload.Commit()
+	if err := r.seal(); err != nil {
+		return err
 	}
-	if err != nil {
+	if err := r.upload.Commit(); err != nil {
 		return fmt.Errorf("write %s: %w", r.path, err)
 	}
-	r.upload, r.writer, r.file.Size = nil, nil, summary.Size
-	stats := summary.Stats[len(r.copyOf):] // as in a batch
-	r.describeKeys(stats)
-	r.describeValues(stats[r.firstValue:])
+	r.upload = nil
 	r.entries = append(r.entries, manifest.Entry{
 		Kind: manifest.Add, Partition: r.to.partition, Bucket: r.to.bucket, TotalBuckets: r.to.total, File: r.file,
 	})
+	return nil
+}
+
+// seal encodes the rest of the open file, if there is one. All that finish then does is wait for the store.
+func (r *roller) seal() error {
+	if r.writer == nil {
+		return nil
+	}
+	summary, err := r.writer.Close()
+	if err != nil {
+		return fmt.Errorf("write %s: %w", r.path, err)
+	}
+	r.writer, r.file.Size = nil, summary.Size
+	stats := summary.Stats[len(r.copyOf):] // as in a batch
+	r.describeKeys(stats)
+	r.describeValues(stats[r.firstValue:])
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
@@ -143,10 +144,10 @@ func (s *sorter) finish(ctx context.Context) ([]manifest.Entry, commit.Start, er
 		return nil, commit.Start{}, err
 	}
 	added, logged := make([][]manifest.Entry, len(places)), make([][]manifest.Entry, len(places))
-	err = s.eachPlace(ctx, workers, func(ctx context.Context, group int, runs []merge.Run) error {
+	err = s.eachPlace(ctx, workers, func(ctx context.Context, group int, runs []merge.Run, encoded func()) error {
 		rows, err := merge.Weave(ctx, s.layout, runs, s.budget.batch, memory.merge, &s.spill)
 		if err == nil {
-			added[group], logged[group], err = s.store(ctx, rows, places[group], start.Sequence[places[group].id()], memory.rowGroup)
+			added[group], logged[group], err = s.store(ctx, rows, places[group], start.Sequence[places[group].id()], memory.rowGroup, encoded)
 		}
 		return err
 	})
@@ -162,8 +163,9 @@ const (
 	fileBytesPerByte   = 4 // sorted, gathered, encoded and compressed
 )
 
-// eachPlace calls do on several goroutines, and hands it each place's runs.
-func (s *sorter) eachPlace(ctx context.Context, workers int64, do func(ctx context.Context, group int, runs []merge.Run) error) error {
+// eachPlace calls do on several goroutines, and hands it each place's runs. Once do has called
+// encoded, it only waits for the store, and the next place may start.
+func (s *sorter) eachPlace(ctx context.Context, workers int64, do func(ctx context.Context, group int, runs []merge.Run, encoded func()) error) error {
 	whole := max(s.budget.rowGroup/workers, 1)
 	room := semaphore.NewWeighted(whole * workers)
 	running, ctx := errgroup.WithContext(ctx)
@@ -175,8 +177,9 @@ func (s *sorter) eachPlace(ctx context.Context, workers int64, do func(ctx conte
 		}
 		s.runs[group] = nil
 		running.Go(func() error {
-			defer room.Release(need)
-			return do(ctx, group, runs)
+			encoded := sync.OnceFunc(func() { room.Release(need) })
+			defer encoded()
+			return do(ctx, group, runs, encoded)
 		})
 	}
 	return running.Wait()
@@ -194,7 +197,7 @@ func (o owned) Next() (column.Batch, error) {
 }
 
 // store writes one bucket's data files, and its changelog if there is one.
-func (s *sorter) store(ctx context.Context, rows merge.Run, to place, sequence, memory int64) (added, logged []manifest.Entry, err error) {
+func (s *sorter) store(ctx context.Context, rows merge.Run, to place, sequence, memory int64, encoded func()) (added, logged []manifest.Entry, err error) {
 	sequences := column.Constant{Type: meta.SequenceField.Type, Value: types.IntValue(sequence)}
 	numbered := func(b column.Batch) column.Batch {
 		if kind := s.layout.Kind; kind != merge.None {
@@ -219,6 +222,10 @@ func (s *sorter) store(ctx context.Context, rows merge.Run, to place, sequence, 
 	if logged, err = log.Finish(); err != nil {
 		return nil, nil, err
 	}
+	if err := out.seal(); err != nil {
+		return nil, nil, err
+	}
+	encoded()
 	added, err = out.finish()
 	return added, logged, err
 }

@@ -1,7 +1,10 @@
 package write
 
 import (
+	"cmp"
 	"context"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/commit"
@@ -40,11 +43,16 @@ func (s *stream) add(ctx context.Context, b column.Batch) error {
 
 func (s *stream) finish(ctx context.Context) ([]manifest.Entry, commit.Start, error) {
 	defer s.during(ctx)()
-	start, err := commit.Begin(ctx, s.permit, nil, s.opts.Overwrite)
-	if err != nil {
-		return nil, commit.Start{}, err
-	}
+	var (
+		start commit.Start
+		begin errgroup.Group
+	)
+	begin.Go(func() (err error) {
+		start, err = commit.Begin(ctx, s.permit, nil, s.opts.Overwrite)
+		return err
+	})
 	added, err := s.out.finish()
+	err = cmp.Or(begin.Wait(), err)
 	return added, start, err
 }
 

@@ -49,6 +49,7 @@ type Options struct {
 	ZstdLevel            int
 	TargetFileSize       int64
 	RowGroupSize         int64
+	RowGroupSizeStated   bool
 	ParquetV1            bool // only if asked for, though it is Java's default
 	TopLevel             int32
 	Compaction           Compaction
@@ -147,6 +148,7 @@ func parse(stored map[string]string, keyed bool) (*Options, error) {
 		ZstdLevel:            get(r, intFrom(math.MinInt32), 1, "file.compression.zstd-level"),
 		TargetFileSize:       get(r, parseSize, fileSize, "target-file-size"),
 		RowGroupSize:         get(r, parseSize, 128*mib, "file.block-size", "parquet.block.size"),
+		RowGroupSizeStated:   stored["file.block-size"] != "" || stored["parquet.block.size"] != "",
 		ParquetV1:            slices.Contains([]string{"v1", "parquet_1_0"}, get(r, parseWord, "", "parquet.writer.version")),
 		TopLevel:             int32(get(r, intFrom(2), min(trigger, math.MaxInt32-1)+1, "num-levels") - 1),
 		Compaction:           parseCompaction(r, trigger),
