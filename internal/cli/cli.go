@@ -143,11 +143,11 @@ func (a *app) prepare(cmd *cobra.Command) {
 	}
 }
 
-// limitHeap makes the collector keep garbage within half of the budget for buffers.
+// limitHeap makes the collector keep garbage within a quarter of the budget for buffers.
 func limitHeap(budget int64) {
-	const overhead, least = 32 << 20, 128 << 20
+	const overhead, least = 32 << 20, 112 << 20
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(budget+budget/2+overhead, least))
+		debug.SetMemoryLimit(max(budget+budget/4+overhead, least))
 	}
 }
 

@@ -82,7 +82,7 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 func TestTheBudgetSetsTheSoftMemoryLimit(t *testing.T) {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
 	t.Setenv("GOMEMLIMIT", "")
-	for budget, want := range map[int64]int64{1 << 20: 128 << 20, 256 << 20: 416 << 20} {
+	for budget, want := range map[int64]int64{1 << 20: 112 << 20, 256 << 20: 352 << 20} {
 		if limitHeap(budget); debug.SetMemoryLimit(-1) != want {
 			t.Errorf("a budget of %d gives a limit of %d, want %d", budget, debug.SetMemoryLimit(-1), want)
 		}
