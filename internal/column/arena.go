@@ -41,7 +41,9 @@ func (a *Arena) alloc(n int) []byte {
 	}
 	for len(a.free) < size {
 		if a.next == len(a.slabs) {
-			a.slabs = append(a.slabs, make([]byte, min(max(int(a.bytes/8), 2*size, minSlabBytes), maxSlabBytes)))
+			slab := Uninitialized[byte](min(max(int(a.bytes/8), 2*size, minSlabBytes), maxSlabBytes))
+			preferHugePages(slab)
+			a.slabs = append(a.slabs, slab)
 		}
 		a.free = a.slabs[a.next]
 		a.next, a.bytes = a.next+1, a.bytes+int64(len(a.free))
