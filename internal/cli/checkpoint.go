@@ -14,7 +14,7 @@ import (
 // registerCheckpoint adds the flags that make a load happen exactly once.
 func (l *loader) registerCheckpoint(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&l.once.WriterID, "writer", "", "the `ID` of the job that loads, for --checkpoint")
-	cmd.Flags().Int64Var(&l.once.Checkpoint, "checkpoint", 0, "do nothing if --writer has committed checkpoint `N` or a later one, so that a retry is safe")
+	cmd.Flags().Var((*decimal)(&l.once.Checkpoint), "checkpoint", "do nothing if --writer has committed checkpoint `N` or a later one, so that a retry is safe")
 }
 
 func (l *loader) checkCheckpoint(cmd *cobra.Command) error {

@@ -81,6 +81,19 @@ func (n *number) Set(s string) error {
 	return nil
 }
 
+// decimal is an integer flag. Unlike pflag's, it does not take 010 for octal.
+type decimal int64
+
+func (d *decimal) Type() string   { return "int" }
+func (d *decimal) String() string { return strconv.FormatInt(int64(*d), 10) }
+
+func (d *decimal) Set(s string) error {
+	var n number
+	err := n.Set(s)
+	*d = decimal(n.value)
+	return err
+}
+
 // moment is a flag that names a point in time.
 type moment struct {
 	time time.Time
