@@ -41,13 +41,27 @@ func WriteFile(path string, write func(io.Writer) error) error {
 			return fmt.Errorf("write %s: %w", path, err)
 		}
 	}
-	if err := compressed(f, path, write); err != nil {
+	if err := compressed(renamed{f, path}, path, write); err != nil {
 		return err
 	}
 	if err := errors.Join(f.Sync(), f.Close()); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return os.Rename(name, target)
+}
+
+// renamed is a temporary file whose errors give the name that the user chose.
+type renamed struct {
+	file io.Writer
+	path string
+}
+
+func (r renamed) Write(p []byte) (int, error) {
+	n, err := r.file.Write(p)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = &fs.PathError{Op: failure.Op, Path: r.path, Err: failure.Err}
+	}
+	return n, err
 }
 
 func compressed(w io.Writer, path string, write func(io.Writer) error) (err error) {

@@ -62,3 +62,13 @@ func TestWriteFileCompresses(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+func TestFailedWriteNamesTheChosenFile(t *testing.T) {
+	f, err := os.CreateTemp(t.TempDir(), "")
+	check(t, err)
+	check(t, f.Close())
+	_, err = io.WriteString(renamed{f, "rows.csv"}, "a")
+	if !errors.Is(err, os.ErrClosed) || err.Error() != "write rows.csv: "+os.ErrClosed.Error() {
+		t.Errorf("got %v, want an error that names rows.csv", err)
+	}
+}
