@@ -42,6 +42,25 @@ func TestStrandedSnapshotIsNoPartOfTheTable(t *testing.T) {
 	wantEqual(t, "the next snapshot", f.commit("5").ID, 5)
 }
 
+// Java's expiry starts at the hint. It leaves the snapshots below it, and takes files that they list.
+func TestSnapshotsBelowTheEarliestMayLackFiles(t *testing.T) {
+	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+	for _, row := range []string{"1", "2", "3", "4"} {
+		f.commit(row)
+	}
+	left := f.load("snapshot/snapshot-1")
+	f.expire(2)
+	f.save("snapshot/snapshot-1", left)
+
+	wantEqual(t, "snapshots verified", must(f.Verify(f.ctx, nil)).Snapshots, 2)
+	must(f.Clean(f.ctx, nil))
+	f.want(nil, "1", "2", "3", "4")
+
+	f.save("snapshot/EARLIEST", []byte("1"))
+	f.editJSON("snapshot/snapshot-1", "snapshot/snapshot-2", func(s map[string]any) { s["id"] = 2 })
+	wantError(t, errorOf(f.Verify(f.ctx, nil)), tarn.ErrCorrupt, "manifest-list")
+}
+
 func TestExpiryMovesTheEarliestHintBeforeItFreesANumber(t *testing.T) {
 	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
 	f.commit("1")

@@ -180,6 +180,16 @@ func (c *census) meet(ctx context.Context, h holder) error {
 			c.disturbed = true
 			return nil
 		}
+		if h.role == retained {
+			// Below the earliest lies what a stalled writer or an interrupted expiry left. Java's
+			// expiry starts at the hint, so it takes the files of such a snapshot and leaves its JSON.
+			if earliest, hintErr := meta.EarliestSnapshotID(ctx, c.view); hintErr != nil {
+				return hintErr
+			} else if h.ID < earliest {
+				c.skip[h.path], c.disturbed = true, true
+				return nil
+			}
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", h.path, err)
