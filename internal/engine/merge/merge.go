@@ -1,10 +1,10 @@
 // Package merge sorts rows by key and merges sorted runs. It compares keys only, as bytes, and
-// moves the other columns once, by spans. It touches no storage but its own spill file.
+// moves the other columns once. It touches no storage but its own spill file.
 package merge
 
 import (
 	"io"
-	"sort"
+	"slices"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/errs"
@@ -66,37 +66,31 @@ func Merge(layout Layout, runs []Run, opts Options) Run {
 // chunk is one batch of a run, ready to be compared.
 type chunk struct {
 	source
+	run       int
 	keys      keys
 	sequences []int64
 	kinds     []int8 // nil unless there are retractions to drop
-	repeats   bool   // some key is there twice
+	repeats   bool   // some key is there twice, and only one version is wanted
+	retired   bool   // its run has moved past it
 }
 
+// cursor is a row of a chunk.
 type cursor struct {
-	prefix uint64 // of the key at row, kept here for the heap's sake
-	chunk  *chunk
-	row    int
-	run    int
+	*chunk
+	row int
 }
 
-func (c *cursor) compare(d *cursor) int {
-	switch {
-	case c.prefix < d.prefix:
-		return -1
-	case c.prefix > d.prefix:
-		return 1
-	default:
-		return c.chunk.keys.compare(c.row, &d.chunk.keys, d.row)
+func (c cursor) compare(d cursor) int { return c.keys.compare(c.row, &d.keys, d.row) }
+
+// supersedes reports whether c wins over another version of its key, which came first if both are
+// of one run.
+func (c cursor) supersedes(d cursor) bool {
+	if c.sequences != nil {
+		if a, b := c.sequences[c.row], d.sequences[d.row]; a != b {
+			return a > b
+		}
 	}
-}
-
-func (c *cursor) before(d *cursor) bool {
-	order := c.compare(d)
-	return order < 0 || order == 0 && c.run < d.run
-}
-
-func (c *cursor) moveTo(row int) {
-	c.row, c.prefix = row, c.chunk.keys.prefixes[row]
+	return c.run >= d.run
 }
 
 type merger struct {
@@ -104,11 +98,12 @@ type merger struct {
 	opts    Options
 	runs    []Run
 	started bool
-	heap    []cursor
-	// winner is the best version so far of the greatest key seen. It is emitted only once a
-	// greater key turns up, since the next batch of any run may hold another version.
-	winner cursor
-	out    output
+	heads   []cursor // the next row of each run that has one, oldest first
+	// held is the best version so far of a key of which the heads have more, if there is such a key.
+	held    cursor
+	window  window
+	winners []entry // of the window, not yet in the output
+	out     output
 }
 
 func (m *merger) String() string { return "merged rows" }
@@ -119,15 +114,22 @@ func (m *merger) Next() (column.Batch, error) {
 			return column.Batch{}, err
 		}
 	}
-	for len(m.heap) > 0 && !m.out.full() {
-		if err := m.step(); err != nil {
+	for !m.out.full() && len(m.winners)+len(m.heads) > 0 {
+		if len(m.winners) > 0 {
+			m.winners = m.winners[m.out.add(m.window.chunks, m.winners):]
+			continue
+		}
+		if head := m.unrivalled(); head != nil {
+			if m.out.rows() > 0 {
+				break
+			}
+			return m.pass(head)
+		}
+		if err := m.nextWindow(); err != nil {
 			return column.Batch{}, err
 		}
 	}
-	if len(m.heap) == 0 {
-		m.emitWinner()
-	}
-	if m.out.rows == 0 {
+	if m.out.rows() == 0 {
 		return column.Batch{}, io.EOF
 	}
 	return m.out.take(), nil
@@ -136,164 +138,126 @@ func (m *merger) Next() (column.Batch, error) {
 func (m *merger) start() error {
 	m.started = true
 	for run := range m.runs {
-		c := cursor{run: run}
-		more, err := m.load(&c)
+		c, err := m.load(run)
 		if err != nil {
 			return err
 		}
-		if more {
-			m.heap = append(m.heap, c)
+		if c != nil {
+			m.heads = append(m.heads, cursor{chunk: c})
 		}
-	}
-	for i := len(m.heap)/2 - 1; i >= 0; i-- {
-		m.siftDown(i)
 	}
 	return nil
 }
 
-// step consumes the least row, and with it all that follow in its batch below any other run's key.
-func (m *merger) step() error {
-	top := &m.heap[0]
-	order := 1
-	if m.winner.chunk != nil {
-		order = top.compare(&m.winner)
-	}
-	switch {
-	case order < 0:
-		return m.disorder(top.run)
-	case order > 0, m.layout.KeepAll:
-		m.emitWinner()
-		if last := m.lastUnrivalled(top); last > top.row {
-			m.emit(top.chunk, top.row, last)
-			top.moveTo(last)
+// unrivalled returns the head, if any, whose whole chunk comes before every other run's rows, and
+// is long enough to be a batch of the output as it stands.
+func (m *merger) unrivalled() *cursor {
+	const minRows = 1 << 10
+	least := &m.heads[0]
+	for i := range m.heads[1:] {
+		if head := &m.heads[i+1]; head.compare(*least) < 0 {
+			least = head
 		}
-		m.winner = *top
-	case m.supersedes(top, &m.winner):
-		m.winner = *top
 	}
+	if least.row > 0 || least.batch.Rows < minRows || least.repeats || least.kinds != nil || m.held.chunk != nil {
+		return nil
+	}
+	last := cursor{least.chunk, least.batch.Rows - 1}
+	for _, head := range m.heads {
+		if head.chunk != least.chunk && head.compare(last) <= 0 {
+			return nil
+		}
+	}
+	return least
+}
 
-	if top.row+1 < top.chunk.batch.Rows {
-		top.moveTo(top.row + 1)
-	} else if more, err := m.load(top); err != nil {
+// pass returns the rows of an unrivalled head without copying them.
+func (m *merger) pass(head *cursor) (column.Batch, error) {
+	last := cursor{head.chunk, head.batch.Rows - 1}
+	head.row = head.batch.Rows
+	if err := m.refill(); err != nil {
+		return column.Batch{}, err
+	}
+	if m.hold(last) {
+		return last.batch.Slice(0, last.row), nil
+	}
+	return last.batch, nil
+}
+
+func (m *merger) nextWindow() error {
+	m.winners = m.window.merge(m.held, m.heads, m.layout.KeepAll)
+	if err := m.refill(); err != nil {
 		return err
-	} else if !more {
-		last := len(m.heap) - 1
-		m.heap[0], m.heap = m.heap[last], m.heap[:last]
 	}
-	m.siftDown(0)
+	if last := len(m.winners) - 1; m.hold(m.window.cursor(&m.winners[last])) {
+		m.winners = m.winners[:last]
+	}
 	return nil
 }
 
-func (m *merger) supersedes(c, d *cursor) bool {
-	if m.layout.Sequence != None {
-		if a, b := c.chunk.sequences[c.row], d.chunk.sequences[d.row]; a != b {
-			return a > b
-		}
+// hold keeps the latest winner back if another version of its key is still to come.
+func (m *merger) hold(last cursor) bool {
+	m.held = cursor{}
+	if !m.layout.KeepAll && slices.ContainsFunc(m.heads, func(head cursor) bool { return head.compare(last) == 0 }) {
+		m.held = last
 	}
-	return c.run >= d.run
+	return m.held.chunk != nil
 }
 
-// lastUnrivalled returns the last row of top's batch whose key is below every other run's, or
-// top's own row. It gallops, so that a long stretch costs its logarithm.
-func (m *merger) lastUnrivalled(top *cursor) int {
-	end := top.chunk.batch.Rows
-	if top.chunk.repeats && !m.layout.KeepAll {
-		return top.row
-	}
-	if len(m.heap) == 1 {
-		return end - 1
-	}
-	rival := &m.heap[1]
-	if len(m.heap) > 2 && m.heap[2].before(rival) {
-		rival = &m.heap[2]
-	}
-	reaches := func(row int) bool {
-		if prefix := top.chunk.keys.prefixes[row]; prefix != rival.prefix {
-			return prefix > rival.prefix
+// refill moves each head that has come to the end of its chunk to the next.
+func (m *merger) refill() error {
+	left := m.heads[:0]
+	for _, head := range m.heads {
+		if head.row == head.batch.Rows {
+			next, err := m.load(head.run)
+			if err != nil {
+				return err
+			}
+			if head.retired = true; next == nil {
+				continue
+			}
+			if next.keys.compare(0, &head.keys, head.row-1) < 0 {
+				return m.disorder(head.run)
+			}
+			head = cursor{chunk: next}
 		}
-		return top.chunk.keys.compare(row, &rival.chunk.keys, rival.row) >= 0
+		left = append(left, head)
 	}
-	last, stride := top.row, 1
-	for last+stride < end && !reaches(last+stride) {
-		last += stride
-		stride *= 2
-	}
-	if stride == 1 {
-		return last
-	}
-	return last + sort.Search(min(stride, end-last)-1, func(i int) bool { return reaches(last + 1 + i) })
+	clear(m.heads[len(left):])
+	m.heads = left
+	return nil
 }
 
-func (m *merger) siftDown(i int) {
-	for heap := m.heap; ; {
-		child := 2*i + 1
-		if child >= len(heap) {
-			return
-		}
-		if child+1 < len(heap) && heap[child+1].before(&heap[child]) {
-			child++
-		}
-		if !heap[child].before(&heap[i]) {
-			return
-		}
-		heap[i], heap[child] = heap[child], heap[i]
-		i = child
-	}
-}
-
-func (m *merger) emitWinner() {
-	if w := &m.winner; w.chunk != nil {
-		m.emit(w.chunk, w.row, w.row+1)
-		w.chunk = nil
-	}
-}
-
-func (m *merger) emit(c *chunk, from, to int) {
-	if c.kinds == nil {
-		m.out.add(&c.source, from, to-from)
-		return
-	}
-	for row := from; row < to; row++ {
-		if !IsRetraction(c.kinds[row]) {
-			m.out.add(&c.source, row, 1)
-		}
-	}
-}
-
-// load moves a cursor to the next batch of its run, and reports whether there is one.
-func (m *merger) load(c *cursor) (bool, error) {
-	if c.chunk != nil {
-		m.out.retire(&c.chunk.source)
-	}
+// load returns the next batch of a run, or nil after the last.
+func (m *merger) load(run int) (*chunk, error) {
 	var batch column.Batch
 	for batch.Rows == 0 {
 		var err error
-		if batch, err = m.runs[c.run].Next(); ended(err) {
-			return false, nil
+		if batch, err = m.runs[run].Next(); ended(err) {
+			return nil, nil
 		} else if err != nil {
-			return false, err
+			return nil, err
 		}
 	}
-	next := &chunk{keys: encodeKeys(m.layout, batch)}
-	var ordered bool
-	if ordered, next.repeats = next.keys.ascend(); !ordered {
-		return false, m.disorder(c.run)
+	c := &chunk{run: run, keys: encodeKeys(m.layout, batch)}
+	ordered, repeats := c.keys.ascend()
+	if !ordered {
+		return nil, m.disorder(run)
 	}
+	c.repeats = repeats && !m.layout.KeepAll
 	if m.layout.Sequence != None {
-		next.sequences = column.Values[int64](batch.Columns[m.layout.Sequence].Data())
+		c.sequences = column.Values[int64](batch.Columns[m.layout.Sequence].Data())
 	}
 	if m.opts.DropRetractions && m.layout.Kind != None {
 		if kinds := column.Values[int8](batch.Columns[m.layout.Kind].Data()); CountRetractions(kinds) > 0 {
-			next.kinds = kinds
+			c.kinds = kinds
 		}
 	}
 	if m.opts.Columns != nil {
 		batch = batch.Select(m.opts.Columns)
 	}
-	next.source = newSource(batch)
-	c.chunk = next
-	c.moveTo(0)
-	return true, nil
+	c.source = newSource(batch)
+	return c, nil
 }
 
 func (m *merger) disorder(run int) error {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/tarnlake/tarn/internal/column"
 )
 
@@ -17,20 +19,49 @@ type source struct {
 	round int
 }
 
+// unevenRow is how many times the mean a row may take for that to stand for it.
+const unevenRow = 4
+
 var rowEnds = sync.Pool{New: func() any { return new([]int64) }}
 
 func newSource(b column.Batch) source {
 	s := source{batch: b, rowBytes: b.Bytes()/int64(b.Rows) + 1, round: -1}
+	if surelyEven(b, s.rowBytes) {
+		return s
+	}
 	ends := rowEnds.Get().(*[]int64)
 	defer rowEnds.Put(ends)
 	*ends = b.RowEnds(*ends)
 	for row, end := range (*ends)[1:] {
-		if end-(*ends)[row] > 4*s.rowBytes {
+		if end-(*ends)[row] > unevenRow*s.rowBytes {
 			s.ends = slices.Clone(*ends)
 			break
 		}
 	}
 	return s
+}
+
+// surelyEven reports whether the mean would stand even for a row of each column's longest value.
+func surelyEven(b column.Batch, mean int64) bool {
+	room := (unevenRow - 1) * mean
+	for _, c := range b.Columns {
+		switch c.DataType().(type) {
+		case *arrow.StringType, *arrow.BinaryType:
+			room -= int64(longest(column.Offsets(c.Data())))
+		case arrow.FixedWidthDataType:
+		default:
+			return false
+		}
+	}
+	return room >= 0
+}
+
+// longest returns at least the longest length, and less than twice that.
+func longest(offsets []int32) (bound int32) {
+	for i, end := range offsets[1:] {
+		bound |= end - offsets[i]
+	}
+	return bound
 }
 
 func (s *source) bytes(row, rows int) int64 {
@@ -40,41 +71,88 @@ func (s *source) bytes(row, rows int) int64 {
 	return int64(rows) * s.rowBytes
 }
 
-// output collects the spans of the next batch.
+// output collects the rows of the next batch.
 type output struct {
-	limit   int64
-	round   int
-	sources []column.Batch
-	spans   []column.Span
-	rows    int
-	bytes   int64
-	pinned  int64 // bytes of batches that only this output still keeps alive
+	limit  int64
+	round  int
+	chunks []*chunk // by slot
+	picks  []column.Pick
+	spans  []column.Span
+	bytes  int64
 }
 
-func (o *output) add(s *source, row, rows int) {
-	if s.round != o.round {
-		s.round, s.slot = o.round, int32(len(o.sources))
-		o.sources = append(o.sources, s.batch)
-	}
-	o.spans = column.AppendSpan(o.spans, column.Span{Source: s.slot, Row: int32(row), Len: int32(rows)})
-	o.rows += rows
-	o.bytes += s.bytes(row, rows)
-}
+func (o *output) rows() int { return len(o.picks) }
 
-// retire notes that the merge has moved past s, of which the output may hold very few rows.
-func (o *output) retire(s *source) {
-	if s.round == o.round {
-		o.pinned += int64(s.batch.Rows) * s.rowBytes
+// add takes winners until it is full, and returns how many.
+func (o *output) add(chunks []*chunk, winners []entry) (taken int) {
+	for _, c := range chunks {
+		if c.round != o.round {
+			c.round, c.slot = o.round, int32(len(o.chunks))
+			o.chunks = append(o.chunks, c)
+		}
 	}
+	winners = winners[:min(len(winners), maxBatchRows-len(o.picks))]
+	picks, bytes, limit := o.picks, o.bytes, o.limit
+	for i := range winners {
+		taken++
+		c, row := chunks[winners[i].chunk], winners[i].row
+		if c.kinds != nil && IsRetraction(c.kinds[row]) {
+			continue
+		}
+		picks = append(picks, column.Pick{Source: c.slot, Row: row})
+		if bytes += c.bytes(int(row), 1); bytes >= limit {
+			break
+		}
+	}
+	if o.picks, o.bytes = picks, bytes; len(picks) == 0 {
+		o.reset()
+	}
+	return taken
 }
 
 func (o *output) full() bool {
-	return o.rows > 0 && (o.rows >= maxBatchRows || o.bytes >= o.limit || o.pinned >= 2*o.limit)
+	var pinned int64 // bytes that only the output keeps alive, though it may want very few of them
+	for _, c := range o.chunks {
+		if c.retired {
+			pinned += int64(c.batch.Rows) * c.rowBytes
+		}
+	}
+	return len(o.picks) > 0 && (len(o.picks) >= maxBatchRows || o.bytes >= o.limit || pinned >= 2*o.limit)
 }
 
 func (o *output) take() column.Batch {
-	batch := column.GatherBatch(o.sources, o.spans)
-	clear(o.sources)
-	*o = output{limit: o.limit, round: o.round + 1, sources: o.sources[:0], spans: o.spans[:0]}
-	return batch
+	sources := make([]column.Batch, len(o.chunks))
+	for i, c := range o.chunks {
+		sources[i] = c.batch
+	}
+	defer o.reset()
+	if o.scattered() {
+		return column.Take(nil, sources, o.picks)
+	}
+	o.spans = o.spans[:0]
+	for rest := o.picks; len(rest) > 0; {
+		first, n := rest[0], 1
+		for n < len(rest) && rest[n] == (column.Pick{Source: first.Source, Row: first.Row + int32(n)}) {
+			n++
+		}
+		o.spans, rest = append(o.spans, column.Span{Source: first.Source, Row: first.Row, Len: int32(n)}), rest[n:]
+	}
+	return column.GatherBatch(sources, o.spans)
+}
+
+// scattered reports whether the rows are quicker to copy one by one than by spans.
+func (o *output) scattered() bool {
+	const shortSpan = 32
+	breaks := 0
+	for i, p := range o.picks[1:] {
+		if (p.Source^o.picks[i].Source)|(p.Row-o.picks[i].Row-1) != 0 {
+			breaks++
+		}
+	}
+	return breaks*shortSpan > len(o.picks)
+}
+
+func (o *output) reset() {
+	clear(o.chunks)
+	*o = output{limit: o.limit, round: o.round + 1, chunks: o.chunks[:0], picks: o.picks[:0], spans: o.spans}
 }
