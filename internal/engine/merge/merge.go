@@ -60,7 +60,7 @@ const maxBatchRows = 32 << 10
 
 // Merge returns the winning version of each key in the runs, which are given oldest first.
 func Merge(layout Layout, runs []Run, opts Options) Run {
-	return &merger{layout: layout, runs: runs, opts: opts, out: output{limit: opts.BatchBytes}}
+	return &merger{layout: layout, runs: runs, opts: opts, window: window{keepAll: layout.KeepAll}, out: output{limit: opts.BatchBytes}}
 }
 
 // chunk is one batch of a run, ready to be compared.
@@ -68,6 +68,7 @@ type chunk struct {
 	source
 	run       int
 	keys      keys
+	arena     *column.Arena // of keys
 	sequences []int64
 	kinds     []int8 // nil unless there are retractions to drop
 	repeats   bool   // some key is there twice, and only one version is wanted
@@ -102,8 +103,10 @@ type merger struct {
 	// held is the best version so far of a key of which the heads have more, if there is such a key.
 	held    cursor
 	window  window
-	winners []entry // of the window, not yet in the output
+	winners []column.Pick // of the window, not yet in the output
 	out     output
+	spent   []*chunk        // retired, but their keys are still needed
+	idle    []*column.Arena // for the keys of the next chunks
 }
 
 func (m *merger) String() string { return "merged rows" }
@@ -185,22 +188,30 @@ func (m *merger) pass(head *cursor) (column.Batch, error) {
 }
 
 func (m *merger) nextWindow() error {
-	m.winners = m.window.merge(m.held, m.heads, m.layout.KeepAll)
+	m.winners = m.window.merge(m.held, m.heads)
 	if err := m.refill(); err != nil {
 		return err
 	}
-	if last := len(m.winners) - 1; m.hold(m.window.cursor(&m.winners[last])) {
+	if last := len(m.winners) - 1; m.hold(m.window.cursor(m.winners[last])) {
 		m.winners = m.winners[:last]
 	}
 	return nil
 }
 
-// hold keeps the latest winner back if another version of its key is still to come.
+// hold keeps the latest winner back if another version of its key is still to come. That is
+// the last use of the keys of the chunks that have just been retired.
 func (m *merger) hold(last cursor) bool {
 	m.held = cursor{}
 	if !m.layout.KeepAll && slices.ContainsFunc(m.heads, func(head cursor) bool { return head.compare(last) == 0 }) {
 		m.held = last
 	}
+	for _, c := range m.spent {
+		if c != m.held.chunk {
+			m.idle, c.keys = append(m.idle, c.arena), keys{}
+		}
+	}
+	clear(m.spent)
+	m.spent = m.spent[:0]
 	return m.held.chunk != nil
 }
 
@@ -213,7 +224,7 @@ func (m *merger) refill() error {
 			if err != nil {
 				return err
 			}
-			if head.retired = true; next == nil {
+			if head.retired, m.spent = true, append(m.spent, head.chunk); next == nil {
 				continue
 			}
 			if next.keys.compare(0, &head.keys, head.row-1) < 0 {
@@ -239,7 +250,12 @@ func (m *merger) load(run int) (*chunk, error) {
 			return nil, err
 		}
 	}
-	c := &chunk{run: run, keys: encodeKeys(m.layout, batch)}
+	c := &chunk{run: run, arena: new(column.Arena)}
+	if last := len(m.idle) - 1; last >= 0 {
+		c.arena, m.idle = m.idle[last], m.idle[:last]
+		c.arena.Reset()
+	}
+	c.keys = encodeKeysIn(c.arena, c.arena, m.layout, batch)
 	ordered, repeats := c.keys.ascend()
 	if !ordered {
 		return nil, m.disorder(run)

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -76,6 +77,7 @@ type output struct {
 	limit  int64
 	round  int
 	chunks []*chunk // by slot
+	slots  []int32  // of the chunks last added from
 	picks  []column.Pick
 	spans  []column.Span
 	bytes  int64
@@ -83,31 +85,50 @@ type output struct {
 
 func (o *output) rows() int { return len(o.picks) }
 
-// add takes winners until it is full, and returns how many.
-func (o *output) add(chunks []*chunk, winners []entry) (taken int) {
+// add takes winners, which are picks among the chunks, until it is full. It returns how many.
+func (o *output) add(chunks []*chunk, winners []column.Pick) (taken int) {
+	least, most, plain := int64(math.MaxInt64), int64(0), true
+	o.slots = o.slots[:0]
 	for _, c := range chunks {
 		if c.round != o.round {
 			c.round, c.slot = o.round, int32(len(o.chunks))
 			o.chunks = append(o.chunks, c)
 		}
+		o.slots = append(o.slots, c.slot)
+		least, most, plain = min(least, c.rowBytes), max(most, c.rowBytes), plain && c.kinds == nil && c.ends == nil
 	}
 	winners = winners[:min(len(winners), maxBatchRows-len(o.picks))]
-	picks, bytes, limit := o.picks, o.bytes, o.limit
-	for i := range winners {
+	if plain && most <= 2*least {
+		return o.addAlike(winners, most)
+	}
+	for _, p := range winners {
 		taken++
-		c, row := chunks[winners[i].chunk], winners[i].row
-		if c.kinds != nil && IsRetraction(c.kinds[row]) {
+		c := chunks[p.Source]
+		if c.kinds != nil && IsRetraction(c.kinds[p.Row]) {
 			continue
 		}
-		picks = append(picks, column.Pick{Source: c.slot, Row: row})
-		if bytes += c.bytes(int(row), 1); bytes >= limit {
+		o.picks = append(o.picks, column.Pick{Source: c.slot, Row: p.Row})
+		if o.bytes += c.bytes(int(p.Row), 1); o.bytes >= o.limit {
 			break
 		}
 	}
-	if o.picks, o.bytes = picks, bytes; len(picks) == 0 {
+	if len(o.picks) == 0 {
 		o.reset()
 	}
 	return taken
+}
+
+// addAlike is add for rows that all stay, and are of about one size.
+func (o *output) addAlike(winners []column.Pick, rowBytes int64) int {
+	winners = winners[:min(int64(len(winners)), (o.limit-o.bytes)/rowBytes+1)]
+	start, slots := len(o.picks), o.slots
+	o.picks = slices.Grow(o.picks, len(winners))[:start+len(winners)]
+	picks := o.picks[start:][:len(winners)]
+	for i, p := range winners {
+		picks[i] = column.Pick{Source: slots[p.Source], Row: p.Row}
+	}
+	o.bytes += int64(len(winners)) * rowBytes
+	return len(winners)
 }
 
 func (o *output) full() bool {
@@ -142,17 +163,17 @@ func (o *output) take() column.Batch {
 
 // scattered reports whether the rows are quicker to copy one by one than by spans.
 func (o *output) scattered() bool {
-	const shortSpan = 32
-	breaks := 0
-	for i, p := range o.picks[1:] {
-		if (p.Source^o.picks[i].Source)|(p.Row-o.picks[i].Row-1) != 0 {
+	const shortSpan, sampleRows = 32, 1 << 10
+	sample, breaks := o.picks[:min(len(o.picks), sampleRows)], 0
+	for i, p := range sample[1:] {
+		if p.Source != sample[i].Source || p.Row != sample[i].Row+1 {
 			breaks++
 		}
 	}
-	return breaks*shortSpan > len(o.picks)
+	return breaks*shortSpan > len(sample)
 }
 
 func (o *output) reset() {
 	clear(o.chunks)
-	*o = output{limit: o.limit, round: o.round + 1, chunks: o.chunks[:0], picks: o.picks[:0], spans: o.spans}
+	o.round, o.chunks, o.picks, o.bytes = o.round+1, o.chunks[:0], o.picks[:0], 0
 }

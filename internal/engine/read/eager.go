@@ -25,7 +25,10 @@ func (c *crew) dismiss() {
 
 var errDismissed = errors.New("the merge has ended")
 
-// eagerRun is a sorted run that is decoded one batch ahead of its merge, and fetched further ahead.
+// eagerBatches is how many batches of a run wait for the merge, or are being decoded.
+const eagerBatches = 3
+
+// eagerRun is a sorted run that is decoded ahead of its merge, and fetched further ahead.
 type eagerRun struct {
 	batches chan namedBatch
 	end     error // set before batches is closed
@@ -39,7 +42,7 @@ type namedBatch struct {
 
 // read starts on the files of a run, whose fetched bytes may take the given memory.
 func (c *crew) read(files []*stackRun, memory int64) merge.Run {
-	r := &eagerRun{batches: make(chan namedBatch), name: files[0].String()}
+	r := &eagerRun{batches: make(chan namedBatch, eagerBatches-1), name: files[0].String()}
 	c.running.Go(func() {
 		defer close(r.batches)
 		stackroom.Reserve()

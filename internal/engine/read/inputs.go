@@ -84,7 +84,7 @@ func (s *stackScan) start(inputs []input, memory int64, c *crew) []merge.Input {
 	var stored int64
 	for _, in := range inputs {
 		if memory -= in.held; large(in) {
-			memory, stored = memory-s.budget.batch, stored+in.stored
+			memory, stored = memory-eagerBatches*s.budget.batch, stored+in.stored
 		}
 	}
 	started := make([]merge.Input, len(inputs))
@@ -102,7 +102,7 @@ func (s *stackScan) start(inputs []input, memory int64, c *crew) []merge.Input {
 		for _, f := range in.files {
 			f.readAhead = buffers / 2
 		}
-		started[i] = merge.Input{Run: c.read(in.files, buffers), Bytes: in.held + s.budget.batch + share}
+		started[i] = merge.Input{Run: c.read(in.files, buffers), Bytes: in.held + eagerBatches*s.budget.batch + share}
 	}
 	return started
 }

@@ -95,7 +95,7 @@ func (r *stackRun) Next() (column.Batch, error) {
 }
 
 func (r *stackRun) readOptions() datafile.ReadOptions {
-	return datafile.ReadOptions{BatchBytes: r.batchBytes, BufferBytes: r.bufferBytes(len(r.files))}
+	return datafile.ReadOptions{BatchBytes: r.batchBytes, BufferBytes: r.bufferBytes(len(r.files)), SkipConstant: true}
 }
 
 // bufferBytes returns what each of some files may hold of fetched bytes.

@@ -28,6 +28,8 @@ type ReadOptions struct {
 	Rows []RowRange
 	// Shared is set where the rows are of one part of a Division.
 	Shared *Shared
+	// SkipConstant leaves unread a column of integers that the footer proves to have one value.
+	SkipConstant bool
 }
 
 // Cursor reads one row group, for one goroutine. Between calls it holds nothing but memory, so it
@@ -37,7 +39,8 @@ type Cursor struct {
 	file            *File
 	opts            ReadOptions
 	columns         []*columnReader   // those that the file has, in no fixed order
-	absent          []column.Constant // a NULL for each field, in case the file lacks it
+	absent          []column.Constant // for each field, in case it is not read
+	constantBytes   int               // of a row, in the columns that are skipped
 	shared          [][]byte          // borrowed
 	left            int64             // rows not yet returned
 	rows, groupRows int64             // selected, and all
@@ -77,6 +80,12 @@ func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts R
 		if err != nil {
 			return nil, f.failure(fmt.Errorf("column %q: %w", field.Name, err))
 		}
+		if r != nil && opts.SkipConstant {
+			if c.absent[i].Value = f.onlyInteger(group, field); !c.absent[i].Value.IsNull() {
+				c.constantBytes += r.rowBytes
+				continue
+			}
+		}
 		if r != nil {
 			r.position, r.ranges = i, ranges
 			c.columns, leaves = append(c.columns, r), append(leaves, r.leaves...)
@@ -104,6 +113,16 @@ func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts R
 		return nil, f.failure(err)
 	}
 	return c, nil
+}
+
+// onlyInteger returns the value of every row, or NULL. Only our own footers have a checksum to vouch for it.
+func (f *File) onlyInteger(group int, field types.Field) types.Value {
+	if kind := field.Type.Kind; f.ours() && (kind == types.BigInt || kind == types.TinyInt) {
+		if s := f.Stats(group, field); s.Nulls == 0 && !s.Min.IsNull() && !s.Max.IsNull() && s.Min.Int() == s.Max.Int() {
+			return s.Min
+		}
+	}
+	return types.Value{}
 }
 
 // bindColumn returns nil for a field that reads as NULL.
@@ -158,7 +177,7 @@ func (c *Cursor) Next() (column.Batch, error) {
 }
 
 func (c *Cursor) plannedRows() int {
-	rows, rowBytes := min(c.left, int64(c.opts.BatchRows)), 1
+	rows, rowBytes := min(c.left, int64(c.opts.BatchRows)), 1+c.constantBytes
 	for _, r := range c.columns {
 		rowBytes += r.rowBytes
 		if r.ahead != nil { // the other columns catch up with it

@@ -160,7 +160,20 @@ func (d *bytesDecoder) begin(expected int) {
 	}
 }
 
+// foresee sizes a first batch by its first values, so that it is not moved again and again as it grows.
+func (d *bytesDecoder) foresee() {
+	const sample, most = 256, 1 << 20
+	if v := &d.values; d.lastCount == 0 && v.len() >= sample {
+		d.lastCount = v.len()
+		size := min(len(v.data)*(cap(v.offsets)-1)/v.len()*17/16, most)
+		if size > v.room() && size > len(v.data) {
+			v.data = append(column.Uninitialized[byte](size + maxShortText)[:0], v.data...)
+		}
+	}
+}
+
 func (d *bytesDecoder) read(n int) (err error) {
+	d.foresee()
 	switch d.encoding {
 	case format.Plain:
 		d.rest, err = d.values.appendPlain(d.rest, n, d.width)

@@ -93,17 +93,41 @@ func (d *Delta[T]) Read(dst []T) error {
 			}
 		}
 		run := dst[:min(len(dst), d.left)]
-		if d.width == 0 {
-			clear(run)
-		} else {
-			run = run[:unpackAt(run, d.packed, d.miniLength-d.left, d.width)]
-		}
-		last, step := d.last, d.step
-		for i, v := range run {
-			last += step + v
-			run[i] = last
-		}
-		dst, d.last, d.left, d.total = dst[len(run):], last, d.left-len(run), d.total-len(run)
+		run = run[:d.sum(run)]
+		dst, d.last, d.left, d.total = dst[len(run):], run[len(run)-1], d.left-len(run), d.total-len(run)
 	}
 	return nil
+}
+
+// sum decodes the current miniblock's next values into a prefix of run, and returns its length.
+func (d *Delta[T]) sum(run []T) int {
+	at, last, step := d.miniLength-d.left, d.last, d.step
+	// A value of this width lies within the eight bytes from its first on.
+	const maxWidth = 57
+	if d.width <= maxWidth && (at+len(run))*d.width/8+8 <= cap(d.packed) {
+		sumNarrow(run, unsafe.Pointer(unsafe.SliceData(d.packed)), uint(at*d.width), uint(d.width), last, step)
+		return len(run)
+	}
+	if d.width == 0 {
+		clear(run)
+	} else {
+		run = run[:unpackAt(run, d.packed, at, d.width)]
+	}
+	for i, v := range run {
+		last += step + v
+		run[i] = last
+	}
+	return len(run)
+}
+
+// sumNarrow unpacks and adds in one pass. A miniblock is too short to repay a call to vector code.
+//
+//go:noinline
+func sumNarrow[T Word](run []T, packed unsafe.Pointer, bit, width uint, last, step T) {
+	mask := uint64(1)<<width - 1
+	for i := range run {
+		word := binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(packed, bit/8))[:])
+		last += step + T(word>>(bit%8)&mask)
+		run[i], bit = last, bit+width
+	}
 }
