@@ -1,5 +1,8 @@
 // Package read turns splits into batches: it merges the versions of each key, brings old files to
 // the wanted schema, and filters and projects exactly.
+//
+// A split becomes jobs (split.go, merged.go), which open their files and fetch the first bytes of
+// their tasks ahead of time (job.go, early.go, parts.go). The tasks decode side by side (ordered.go).
 package read
 
 import (

@@ -8,7 +8,7 @@
 //
 // To read selected rows (select.go), it finds their pages by the offset index or by the pages'
 // headers (locate.go). A File keeps the indexes and dictionaries that this needs (kept.go), and the
-// statistics of pages (page_stats.go).
+// statistics of pages (page_stats.go). Several cursors can read the parts of one row group (parts.go).
 //
 // Every page that it writes has a checksum, and so have the page indexes and the footer
 // (footer/seal.go).
