@@ -101,11 +101,13 @@ func (r *stackRun) constant(t types.Type, v types.Value) source {
 }
 
 func positionsFrom(first int64, s slice) []int64 {
-	numbers := make([]int64, 0, s.rows)
+	numbers := column.Uninitialized[int64](s.rows)
+	rest := numbers
 	for _, p := range s.positions {
-		for position := p.From; position < p.To; position++ {
-			numbers = append(numbers, first+position)
+		for i := range rest[:p.To-p.From] {
+			rest[i] = first + p.From + int64(i)
 		}
+		rest = rest[p.To-p.From:]
 	}
 	return numbers
 }
