@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -87,7 +88,7 @@ func (l *loader) registerInput(cmd *cobra.Command) {
 	flags.StringVar(&l.read.Encoding, "encoding", "", "the `NAME` of the text's encoding, such as windows-1252 (default UTF-8)")
 	flags.StringVar(&l.read.Delimiter, "delimiter", "", "the `CHARACTER` between CSV fields")
 	flags.BoolVar(&l.read.DecimalComma, "decimal-comma", false, "read 1,5 as one and a half")
-	flags.IntVar(&l.read.SkipLines, "skip-lines", 0, "ignore `N` lines at the top of each file, before the header")
+	flags.Var(&l.skipLines, "skip-lines", "ignore `N` lines at the top of each file, before the header")
 	flags.StringVar(&l.read.DateFormat, "date-format", "", "the `PATTERN` of dates, such as DD/MM/YYYY (default YYYY-MM-DD)")
 	flags.StringArrayVar(&l.read.Nulls, "null", nil, "read the CSV field `TEXT`, such as NA or \\N, as NULL; repeatable")
 	completeWith(cmd, "input-format", cobra.FixedCompletions(formatNames()[1:], cobra.ShellCompDirectiveNoFileComp))
@@ -147,6 +148,8 @@ type loader struct {
 	write tarn.WriteOptions
 	once  tarn.CommitOptions
 
+	skipLines number
+
 	addColumns bool
 	known      tarn.Definition // what addColumns found the table to have
 
@@ -179,7 +182,7 @@ func (l *loader) run(ctx context.Context) (result, error) {
 }
 
 func (l *loader) watchInput() {
-	l.read.Stdin = os.Stdin
+	l.read.Stdin, l.read.SkipLines = os.Stdin, int(min(l.skipLines.value, math.MaxInt32))
 	l.read.Warn = func(message string) { l.warnf("%s", message) }
 	l.read.Progress = func(done, total int64) {
 		l.done.Store(done)
