@@ -207,9 +207,18 @@ func (t *textFile) skipLine() {
 	t.take(len(t.pending) - len(rest))
 }
 
+// columnBytes is the length of text that takes as much time and memory as one column of a chunk
+// does, however few its rows are.
+const columnBytes = 256
+
 // submitChunks submits parse, which must keep none of the text, for the rest of the file. A row takes
-// rowBytes once parsed however short its line is, so chunks of short lines are made smaller.
-func submitChunks[T any](t *textFile, rowBytes int, submit submitter[T], parse func(chunk) (T, error)) error {
+// rowBytes once parsed however short its line is, so chunks of short lines are made smaller. Those of
+// thousands of columns are made larger, and fewer are parsed at a time.
+func submitChunks[T any](t *textFile, columns, rowBytes int, submit submitter[T], parse func(chunk) (T, error)) error {
+	overhead := min(columns, cell.MaxColumns) * columnBytes
+	if overhead > maxChunkBytes {
+		t.chunkBytes = overhead
+	}
 	maxLines := max(2*t.chunkBytes/max(rowBytes, 1), 2)
 	for {
 		records, err := t.peek()
@@ -220,7 +229,7 @@ func submitChunks[T any](t *textFile, rowBytes int, submit submitter[T], parse f
 			n = t.fit(records, n, maxLines)
 			c, held := t.take(n), t.block
 			held.users.Add(1)
-			err := submit(max(n, c.lines*rowBytes/2), func() (result T, err error) {
+			err := submit(overhead+max(n, c.lines*rowBytes/2), func() (result T, err error) {
 				defer held.release()
 				if t.setAside {
 					c.sieve = new(sieve)

@@ -119,7 +119,7 @@ func (in *Input) readCSV(ctx context.Context, s *source, to *target, submit subm
 			p.fields, p.positions = append(p.fields, to.fields[i]), append(p.positions, at)
 		}
 	}
-	return submitChunks(t, rowBytes(to.fields), submit, sifted(p.parse))
+	return submitChunks(t, len(p.fields), rowBytes(to.fields), submit, sifted(p.parse))
 }
 
 // csvParser turns the chunks of one file into batches. It is safe for goroutines.
@@ -269,7 +269,7 @@ func (in *Input) guessCSV(ctx context.Context, s *source, submit submitter[findi
 	if err := submit(0, func() (finding, error) { return guess(chunk{}) }); err != nil {
 		return err
 	}
-	return submitChunks(t, 0, submit, guess)
+	return submitChunks(t, len(h.names), 0, submit, guess)
 }
 
 func (h *header) guess(c chunk, style cell.Style) (finding, error) {

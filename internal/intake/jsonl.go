@@ -63,7 +63,7 @@ func (in *Input) readJSONL(ctx context.Context, s *source, to *target, submit su
 		return err
 	}
 	defer t.close()
-	return submitChunks(t, rowBytes(to.fields), submit, sifted(func(c chunk) (Batch, error) {
+	return submitChunks(t, len(to.fields), rowBytes(to.fields), submit, sifted(func(c chunk) (Batch, error) {
 		b := Batch{file: c.file, first: int64(c.line), lines: make([]int32, 0, c.lines)}
 		var members *cell.Members
 		start := func(rows int) {
@@ -91,7 +91,7 @@ func (in *Input) guessJSONL(ctx context.Context, s *source, submit submitter[fin
 		return err
 	}
 	defer t.close()
-	return submitChunks(t, 0, submit, func(c chunk) (finding, error) {
+	return submitChunks(t, 0, 0, submit, func(c chunk) (finding, error) {
 		found := finding{guesses: new(cell.Columns)}
 		place := cell.Place{File: c.file, Style: in.style}
 		return found, eachObject(c, func(line int, s *jsonscan.Scanner) error {
