@@ -61,19 +61,38 @@ func TestSnapshotsBelowTheEarliestMayLackFiles(t *testing.T) {
 	wantError(t, errorOf(f.Verify(f.ctx, nil)), tarn.ErrCorrupt, "manifest-list")
 }
 
-func TestExpiryMovesTheEarliestHintBeforeItFreesANumber(t *testing.T) {
+func TestSnapshotStrandedDuringAnExpiryIsNotRead(t *testing.T) {
 	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
 	f.commit("1")
+	rival := f.clone()
+	rival.commit("9")
 	f.commit("2")
-	stranded := f.load("snapshot/snapshot-2")
 	f.commit("3")
 
-	must(f.pausing("Delete", "manifest-list", func() {
-		f.save("snapshot/snapshot-2", stranded)
+	refused := func() {
 		wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 2})), tarn.ErrNotFound, "expired")
 		wantError(t, errorOf(f.Changes(f.ctx, &tarn.ChangeOptions{From: 2})), tarn.ErrNotFound, "expired")
-		f.wantMetadata("snapshots", "id", "3")
-	}).Expire(f.ctx, &tarn.ExpireOptions{Keep: 1}))
+	}
+	must(f.pausing("Swap", "EARLIEST", func() {
+		f.save("snapshot/snapshot-2", rival.load("snapshot/snapshot-2"))
+		refused()
+		must(f.Clean(f.ctx, &tarn.CleanOptions{OlderThan: 1}))
+		refused()
+	}).Expire(f.ctx, keepOne))
+	refused()
+	f.wantMetadata("snapshots", "id", "3")
+}
+
+// Java's expiry starts at the hint. Were a snapshot left below it, Java would free the number after
+// that one, and a writer that had stalled on it would commit there.
+func TestExpirySetsTheEarliestHintAfterItRemovesSnapshots(t *testing.T) {
+	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+	for _, row := range []string{"1", "2", "3"} {
+		f.commit(row)
+	}
+	must(f.pausing("Delete", "snapshot-2", func() {
+		wantEqual(t, "EARLIEST", string(f.load("snapshot/EARLIEST")), "1")
+	}).Expire(f.ctx, keepOne))
 }
 
 func TestStalledExpiryDoesNotMoveTheEarliestHintBack(t *testing.T) {

@@ -21,7 +21,7 @@ type At struct {
 func Resolve(ctx context.Context, v *gate.View, at At) (*meta.Snapshot, *meta.Schema, error) {
 	s, err := at.snapshot(ctx, v)
 	if err == nil && (at.Snapshot != 0 || !at.Time.IsZero()) {
-		err = meta.CheckInHistory(ctx, v, s.ID)
+		err = meta.CheckInHistory(ctx, v, s)
 	}
 	if err != nil {
 		return nil, nil, err

@@ -106,7 +106,7 @@ func (s *sweep) files(ctx context.Context, dir string) error {
 		}
 		name := dir + "/" + info.Name
 		history := strings.HasPrefix(name, "snapshot/snapshot-") || name == meta.LatestHint || name == meta.EarliestHint
-		if !history {
+		if !history && !strings.HasPrefix(name, meta.JournalPrefix) { // the next expiry finishes a journal's work
 			s.suspect(name, info)
 		}
 	}

@@ -29,18 +29,6 @@ type Retention struct {
 	DryRun    bool
 }
 
-// journalPrefix starts the name of a journal, in the snapshot directory.
-const journalPrefix = "EXPIRING-"
-
-// journal remembers snapshots from before their own files are deleted until after the files that
-// they held are. It never decides that a file goes: it only says where to look.
-type journal struct {
-	Expired []*meta.Snapshot `json:"expired"` // oldest first
-	Next    *meta.Snapshot   `json:"next"`    // whose delta deletes what the last of them held
-
-	path string
-}
-
 // Expire removes old snapshots, and the files that only they refer to. It also finishes the work of
 // an expiry that was interrupted.
 //
@@ -64,7 +52,7 @@ func Expire(ctx context.Context, p *gate.Permit, r Retention) (Report, error) {
 	if err := e.choose(ctx, r); err != nil {
 		return Report{}, err
 	}
-	if err := e.readJournals(ctx); err != nil || len(e.journals)+len(e.own.Expired) == 0 {
+	if e.journals, err = meta.Journals(ctx, v); err != nil || len(e.journals)+len(e.own.Expired) == 0 {
 		return Report{}, err
 	}
 	return e.run(ctx, r.DryRun)
@@ -74,10 +62,9 @@ type expiry struct {
 	permit *gate.Permit
 	view   *gate.View
 
-	own      journal
-	journals []journal // of other expiries, dead or at work
+	own      meta.Journal
+	journals []meta.Journal // of other expiries, dead or at work
 	suspects map[string]file
-	raised   bool // the hint is known to lie past own.Expired
 }
 
 // choose fills in the expiry's own journal.
@@ -117,28 +104,6 @@ func (e *expiry) choose(ctx context.Context, r Retention) error {
 			}
 			e.own.Next = s
 		}
-	}
-	return nil
-}
-
-func (e *expiry) readJournals(ctx context.Context) error {
-	paths, err := listPrefixed(ctx, e.view, "snapshot", journalPrefix)
-	if err != nil {
-		return err
-	}
-	for _, path := range paths {
-		j := journal{path: path}
-		if found, err := readJSON(ctx, e.view, path, &j); err != nil {
-			return err
-		} else if !found {
-			continue
-		}
-		for _, s := range append(j.Expired, j.Next) {
-			if err := checkSnapshot(path, s); err != nil {
-				return err
-			}
-		}
-		e.journals = append(e.journals, j)
 	}
 	return nil
 }
@@ -253,12 +218,9 @@ func (e *expiry) removeSnapshots(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	e.own.path = "snapshot/" + journalPrefix + uuid.NewString()
-	if err := e.permit.CreateBytes(ctx, e.own.path, data); err != nil && !noRoom(err) {
-		return fmt.Errorf("write %s: %w", e.own.path, err)
-	}
-	if err := e.raiseEarliest(ctx); err != nil {
-		return err
+	e.own.Path = meta.JournalPrefix + uuid.NewString()
+	if err := e.permit.CreateBytes(ctx, e.own.Path, data); err != nil && !noRoom(err) {
+		return fmt.Errorf("write %s: %w", e.own.Path, err)
 	}
 	for _, s := range e.own.Expired {
 		if err := e.permit.Delete(ctx, meta.SnapshotPath(s.ID)); err != nil {
@@ -268,10 +230,11 @@ func (e *expiry) removeSnapshots(ctx context.Context) error {
 	return nil
 }
 
-// raiseEarliest moves the hint past the expired snapshots, and never back. Done before their numbers
-// are freed, it tells a snapshot that a stalled writer then creates from the oldest of the history.
+// raiseEarliest moves the hint past the expired snapshots, and never back: once the journal is gone,
+// only the hint tells a stalled writer's snapshot from the oldest of the history. It must follow their
+// removal, since Java's expiry starts at the hint, and would free numbers after a snapshot that is left.
 func (e *expiry) raiseEarliest(ctx context.Context) error {
-	for !e.raised {
+	for {
 		old, err := e.view.Get(ctx, meta.EarliestHint)
 		if errors.Is(err, fs.ErrNotExist) {
 			old = nil
@@ -282,20 +245,13 @@ func (e *expiry) raiseEarliest(ctx context.Context) error {
 		}
 		if id := meta.ParseHint(old); id >= e.own.Next.ID {
 			if _, err := e.view.Stat(ctx, meta.SnapshotPath(id)); !errors.Is(err, fs.ErrNotExist) {
-				e.raised = err == nil
 				return err
 			}
 		}
-		switch err := e.permit.Swap(ctx, meta.EarliestHint, old, fmt.Append(nil, e.own.Next.ID)); {
-		case err == nil:
-			e.raised = true
-		case noRoom(err):
-			return nil
-		case !errors.Is(err, fs.ErrExist):
+		if err := e.permit.Swap(ctx, meta.EarliestHint, old, fmt.Append(nil, e.own.Next.ID)); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
-	return nil
 }
 
 // noRoom tells when expiry does without its journal and its hint, since it is the way to make room.
@@ -304,18 +260,18 @@ func noRoom(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
-// finish sets the hint if there was no room before, and removes the journals whose snapshots this expiry took to be gone.
+// finish sets the hint, and removes the journals whose snapshots this expiry took to be gone.
 func (e *expiry) finish(ctx context.Context) error {
 	if e.own.Next == nil {
 		return nil
 	}
-	if err := e.raiseEarliest(ctx); err != nil {
+	if err := e.raiseEarliest(ctx); err != nil && !noRoom(err) {
 		return err
 	}
 	var done []target
 	for _, j := range append(e.journals, e.own) {
-		if j.path != "" && j.Next.ID <= e.own.Next.ID {
-			done = append(done, target{path: j.path})
+		if j.Path != "" && j.Next.ID <= e.own.Next.ID {
+			done = append(done, target{path: j.Path})
 		}
 	}
 	return remove(ctx, e.permit, done)

@@ -181,13 +181,12 @@ func (c *census) meet(ctx context.Context, h holder) error {
 			return nil
 		}
 		if h.role == retained {
-			// Below the earliest lies what a stalled writer or an interrupted expiry left. Java's
-			// expiry starts at the hint, so it takes the files of such a snapshot and leaves its JSON.
-			if earliest, hintErr := meta.EarliestSnapshotID(ctx, c.view); hintErr != nil {
-				return hintErr
-			} else if h.ID < earliest {
+			// What a stalled writer left in a freed number names files that have expired.
+			if checkErr := meta.CheckInHistory(ctx, c.view, h.Snapshot); errors.Is(checkErr, errs.NotFound) {
 				c.skip[h.path], c.disturbed = true, true
 				return nil
+			} else if checkErr != nil {
+				return checkErr
 			}
 		}
 	}
@@ -200,27 +199,20 @@ func (c *census) meet(ctx context.Context, h holder) error {
 
 // readHolder returns nil if the file is gone.
 func readHolder(ctx context.Context, v *gate.View, path string) (*meta.Snapshot, error) {
+	data, err := v.Get(ctx, path)
+	if err != nil {
+		return nil, forgive(err, true)
+	}
 	s := new(meta.Snapshot)
-	if found, err := readJSON(ctx, v, path, s); !found {
-		return nil, err
+	if err := json.Unmarshal(data, s); err != nil {
+		return nil, errs.New(errs.Corrupt, "read %s: %w", path, err)
 	}
 	return s, checkSnapshot(path, s)
 }
 
-func readJSON(ctx context.Context, v *gate.View, path string, into any) (found bool, err error) {
-	data, err := v.Get(ctx, path)
-	if err != nil {
-		return false, forgive(err, true)
-	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return false, errs.New(errs.Corrupt, "read %s: %w", path, err)
-	}
-	return true, nil
-}
-
 func checkSnapshot(path string, s *meta.Snapshot) error {
 	switch {
-	case s == nil || s.BaseManifestList == "" || s.DeltaManifestList == "":
+	case s.BaseManifestList == "" || s.DeltaManifestList == "":
 		return errs.New(errs.Corrupt, "read %s: it names no manifest lists", path)
 	case s.Version > meta.Version:
 		return errs.New(errs.Unsupported, "read %s: snapshot version %d is newer than this build, which knows %d", path, s.Version, meta.Version)

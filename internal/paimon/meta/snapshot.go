@@ -151,17 +151,33 @@ func ReadSnapshot(ctx context.Context, r store.Reader, id int64) (*Snapshot, err
 	return nil, errs.New(errs.Corrupt, "%s is missing", SnapshotPath(id))
 }
 
-// CheckInHistory returns errs.NotFound if a snapshot that was just read lies below the earliest, or
-// has no neighbour and yet is not the latest. It has then expired, or was never committed: a writer
-// that stalls can create its file in a number that expiry has freed, and die before it withdraws it.
-func CheckInHistory(ctx context.Context, r store.Reader, id int64) error {
+// CheckInHistory returns errs.NotFound if a snapshot that was just read lies below the earliest, is
+// not the one that a journal knows, or has no neighbour and yet is not the latest. It has then expired,
+// or was never committed: a writer that stalls can create its file in a number that expiry has freed,
+// and die before it withdraws it.
+func CheckInHistory(ctx context.Context, r store.Reader, s *Snapshot) error {
+	id := s.ID
+	_, err := r.Stat(ctx, SnapshotPath(id-1))
+	first := absent(err)
+	if err != nil && !first {
+		return err
+	}
+	if first { // before the hint, which an expiry sets before it removes its journal
+		journals, err := Journals(ctx, r)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(journals, func(j Journal) bool { return j.replaced(s) }) {
+			return errs.New(errs.NotFound, "snapshot %d has expired", id)
+		}
+	}
 	if earliest, err := EarliestSnapshotID(ctx, r); err != nil {
 		return err
 	} else if id < earliest {
 		return errs.New(errs.NotFound, "snapshot %d has expired; the earliest is %d", id, earliest)
 	}
-	if _, err := r.Stat(ctx, SnapshotPath(id-1)); !absent(err) {
-		return err
+	if !first {
+		return nil
 	}
 	if _, err := r.Stat(ctx, SnapshotPath(id+1)); !absent(err) {
 		return err
