@@ -51,7 +51,7 @@ func TestRowsAndSpansAreCopiedAlikeIntoUsedMemory(t *testing.T) {
 		for _, n := range rows {
 			sources = append(sources, columntest.Random(rng, fields, n+3).Slice(3, n+3))
 		}
-		for _, count := range []int{0, 1, 9, 600} {
+		for _, count := range []int{0, 1, 9, 1100} {
 			var picks []column.Pick
 			var single []column.Span
 			for len(picks) < count {

@@ -22,10 +22,12 @@ func Take(a *Arena, sources []Batch, picks []Pick) Batch {
 		}
 		return spans
 	})
+	within := reaches(len(sources), picks)
 	return eachColumn(sources, len(picks), func(data []arrow.ArrayData) arrow.ArrayData {
 		if arrow.IsNested(data[0].DataType().ID()) {
 			return gather(a, data, spans(), len(picks))
 		}
+		warm(data, within)
 		return take(a, data, picks)
 	})
 }

@@ -139,7 +139,7 @@ func (s *rowSorter) sortByWord(items []item) {
 	if fallen == 0 {
 		return
 	}
-	differing, digit := bits.Len64(high-low), min(bits.Len(uint(len(items)))/2+3, maxDigitBits)
+	differing, digit := bits.Len64(high-low), min(bits.Len(uint(len(items)))/2+2, maxDigitBits)
 	scratch := s.scratch[:len(items)]
 	if differing <= digit {
 		s.count(items, low, 0, differing)
