@@ -22,9 +22,8 @@ import (
 const (
 	limitsArgument = "limits"
 
-	limitsBudget = 128 << 20
-	// The heap may reach one and a half budgets, and the program and its reading come on top.
-	allowedPeak = 2 * limitsBudget
+	// Resident memory may reach one and a half budgets, and this much for the program and its reading.
+	allowedOverhead = 64 << 20
 	// The system ends a command at these, so that a missing limit harms nothing else.
 	memoryCap, cpuCap, wallCap = 2 << 30, 60 * time.Second, 10 * time.Minute
 
@@ -38,6 +37,7 @@ const (
 // limitsBench runs the binary at and past each limit, and on a usual input and ten times as much.
 type limitsBench struct {
 	rows, partitions int
+	budget           int64
 	dir, only, input string
 
 	scratch string
@@ -66,14 +66,16 @@ func parseLimitsFlags(args []string) *limitsBench {
 	l := new(limitsBench)
 	flag.IntVar(&l.rows, "rows", 200_000, "rows in a usual input")
 	flag.IntVar(&l.partitions, "partitions", 5000, "partitions in the larger partitioned load")
+	mib := flag.Int64("memory-mib", 128, "the memory budget, in MiB")
 	flag.StringVar(&l.only, "only", "", "run only the trials whose names match `REGEXP`")
 	flag.StringVar(&l.dir, "dir", "", "keep scratch files under `DIR` (default the system's temporary directory)")
 	flag.StringVar(&l.input, "input", "", "print the input of the trial `NAME`, and run nothing")
-	if err := flag.CommandLine.Parse(args); err != nil || flag.NArg() > 0 || l.rows < 1000 || l.partitions < 10 {
-		fmt.Fprintln(os.Stderr, "bench limits takes only flags, with at least 1000 rows and 10 partitions")
+	if err := flag.CommandLine.Parse(args); err != nil || flag.NArg() > 0 || l.rows < 1000 || l.partitions < 10 || *mib < 64 {
+		fmt.Fprintln(os.Stderr, "bench limits takes only flags, with at least 1000 rows, 10 partitions and 64 MiB")
 		flag.Usage()
 		os.Exit(2)
 	}
+	l.budget = *mib << 20
 	return l
 }
 
@@ -94,7 +96,7 @@ func (l *limitsBench) run() (err error) {
 	if err := buildTarn(ctx, filepath.Join(l.scratch, "tarn")); err != nil {
 		return err
 	}
-	fmt.Printf("%d cores, %s/%s, %s, --memory %dMiB\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version(), limitsBudget>>20)
+	fmt.Printf("%d cores, %s/%s, %s, --memory %dMiB\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version(), l.budget>>20)
 
 	fmt.Print("\n| Input | Outcome | CPU s | Peak MiB |\n|---|---|---|---|\n")
 	for _, t := range limitTrials() {
@@ -150,7 +152,7 @@ func (l *limitsBench) try(ctx context.Context, t trial) (used usage, outcome str
 	used, err := l.measure(ctx, t, dir)
 	// A value that is held whole is copied as it is read, parsed, buffered, encoded and compressed.
 	const copies = 8
-	switch allowed := allowedPeak + copies*t.whole; {
+	switch allowed := l.budget*3/2 + allowedOverhead + copies*t.whole; {
 	case err != nil:
 	case used.peak > allowed:
 		err = fmt.Errorf("it peaked above %.0f MiB", mebibytes(allowed))
@@ -198,7 +200,7 @@ func (l *limitsBench) measure(ctx context.Context, t trial, dir string) (usage, 
 func (l *limitsBench) capped(ctx context.Context, dir string, args ...string) (used usage, output string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, wallCap)
 	defer cancel()
-	script := fmt.Sprintf(`ulimit -d %d && ulimit -t %.0f && exec "$@" --warehouse warehouse --memory %dMiB`, memoryCap>>10, cpuCap.Seconds(), limitsBudget>>20)
+	script := fmt.Sprintf(`ulimit -d %d && ulimit -t %.0f && exec "$@" --warehouse warehouse --memory %dMiB`, memoryCap>>10, cpuCap.Seconds(), l.budget>>20)
 	process := exec.CommandContext(ctx, "sh", append([]string{"-c", script, "sh", filepath.Join(l.scratch, "tarn")}, args...)...)
 	var stderr bytes.Buffer
 	process.Dir, process.Stderr = dir, &stderr
