@@ -40,26 +40,31 @@ type namedBatch struct {
 	file string
 }
 
-// read starts on the files of a run, whose fetched bytes may take the given memory.
-func (c *crew) read(files []*stackRun, memory int64) merge.Run {
-	r := &eagerRun{batches: make(chan namedBatch, eagerBatches-1), name: files[0].String()}
+// Of an input's buffers an eighth is for open files, and the rest for parts, of which one is being decoded.
+func partBuffers(buffers int64) int64 { return buffers * 5 / 8 }
+
+// read starts on an input that has buffers.
+func (c *crew) read(in *input) merge.Run {
+	r := &eagerRun{batches: make(chan namedBatch, eagerBatches-1), name: in.files[0].String()}
 	c.running.Go(func() {
 		defer close(r.batches)
 		stackroom.Reserve()
-		if r.end = r.fill(files, memory, c.dismissed); r.end == nil {
+		if r.end = r.fill(in, c.dismissed); r.end == nil {
 			r.end = io.EOF
 		}
 	})
 	return r
 }
 
-func (r *eagerRun) fill(files []*stackRun, memory int64, dismissed <-chan struct{}) error {
-	opens := make([]step[[]step[*stackRun]], len(files))
-	for i, f := range files {
-		opens[i] = step[[]step[*stackRun]]{f.openBytes(), func() ([]step[*stackRun], error) { return f.parts(memory * 5 / 8) }}
+func (r *eagerRun) fill(in *input, dismissed <-chan struct{}) error {
+	opens := []step[[]step[*stackRun]]{ready(in.first)}
+	for _, f := range in.files {
+		opens = append(opens, step[[]step[*stackRun]]{f.openBytes(), func() ([]step[*stackRun], error) {
+			return f.parts(partBuffers(in.buffers))
+		}})
 	}
-	parts := expand(early(infallible(opens), filesAhead, memory/8), itself)
-	for part, err := range early(parts, partsAhead, memory*7/8) {
+	parts := expand(early(infallible(opens), filesAhead, in.buffers/8), itself)
+	for part, err := range early(parts, partsAhead, in.buffers*7/8) {
 		if err == nil {
 			err = merge.Each(part.ctx, part, func(b column.Batch) error {
 				select {

@@ -15,6 +15,17 @@ type step[T any] struct {
 // ready is a step that has nothing to wait for.
 func ready[T any](result T) step[T] { return step[T]{do: func() (T, error) { return result, nil }} }
 
+// then is a step whose result, unless it fails, is passed through f.
+func then[From, To any](s step[From], f func(From) To) step[To] {
+	return step[To]{s.bytes, func() (none To, _ error) {
+		result, err := s.do()
+		if err != nil {
+			return none, err
+		}
+		return f(result), nil
+	}}
+}
+
 // attempt is a step that may have been started.
 type attempt[T any] struct {
 	step[T]

@@ -2,6 +2,7 @@ package read
 
 import (
 	"context"
+	"math"
 
 	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/engine/plan"
@@ -21,12 +22,15 @@ type input struct {
 	files  []*stackRun
 	stored int64 // the size of the files
 	held   int64 // the memory that it takes while it is read
+
+	buffers int64             // of held, for fetched bytes; 0 unless it is read ahead of the merge
+	first   []step[*stackRun] // the parts of the first file, if that has been divided
 }
 
-// inputs opens the first file of each run. Where the runs might not fit side by side, it opens all,
-// and their footers say how much less they take. A file's size alone cannot: text that repeats
-// shrinks a thousandfold. With fetch, the files that stay open get their first bytes too.
-func (s *stackScan) inputs(ctx context.Context, runs section, fetch bool) ([]input, error) {
+// inputs opens all files, or the first of each run. Where the runs might not fit side by side it opens
+// all, and their footers say how much less they take. A file's size alone cannot: text that repeats
+// shrinks a thousandfold.
+func (s *stackScan) inputs(ctx context.Context, runs section, all bool) ([]input, error) {
 	full := leaves(types.Type{Kind: types.Row, Fields: s.columns})*bytesPerOpenLeaf + 4*s.budget.batch
 	crowded := full*int64(len(runs)) > s.budget.merge/2
 	spare := s.budget.merge / 8 // for files that stay open from now on, and so are fetched once
@@ -37,7 +41,7 @@ func (s *stackScan) inputs(ctx context.Context, runs section, fetch bool) ([]inp
 		for j, f := range run {
 			r := s.run(ctx, plan.Stack{f.File})
 			in.files, in.stored = append(in.files, r), in.stored+f.Size
-			if j > 0 && !crowded && !fetch {
+			if j > 0 && !crowded && !all {
 				in.held = full
 				continue
 			}
@@ -45,9 +49,6 @@ func (s *stackScan) inputs(ctx context.Context, runs section, fetch bool) ([]inp
 			stays := spare >= 0 || j == 0 && !crowded
 			opens = append(opens, step[func()]{r.openBytes(), func() (func(), error) {
 				held, err := r.weigh(full)
-				if err == nil && stays && fetch {
-					err = r.fetch()
-				}
 				if !stays {
 					r.openStack = nil
 				}
@@ -77,34 +78,57 @@ func (r *stackRun) weigh(full int64) (int64, error) {
 	return min(full, min(2*f.Size, r.openBytes()+r.bufferBytes(1))+pages+2*r.batchBytes), nil
 }
 
-// start returns the inputs as runs. Of the memory that they leave, each large one gets a share by
-// its size, to be read ahead by the crew.
-func (s *stackScan) start(inputs []input, memory int64, c *crew) []merge.Input {
+// share gives each large input, by its size, some of the memory that the inputs leave, to read ahead in.
+func (s *stackScan) share(inputs []input, memory int64) {
 	large := func(in input) bool { return in.stored >= minEagerBytes && !s.byKey && s.budget.fetch > 0 }
-	var stored int64
+	batches, stored := eagerBatches*s.budget.batch, int64(0)
 	for _, in := range inputs {
 		if memory -= in.held; large(in) {
-			memory, stored = memory-eagerBatches*s.budget.batch, stored+in.stored
+			memory, stored = memory-batches, stored+in.stored
 		}
 	}
-	started := make([]merge.Input, len(inputs))
-	for i, in := range inputs {
-		if memory < 0 || !large(in) {
-			files := make([]merge.Run, len(in.files))
-			for i, f := range in.files {
-				files[i] = f
+	for i := range inputs {
+		if in := &inputs[i]; memory >= 0 && large(*in) {
+			share := int64(float64(min(memory, maxReadAhead)) * float64(in.stored) / float64(stored+1))
+			in.held, in.buffers = in.held+batches+share, share+2*s.budget.batch
+			for _, f := range in.files {
+				f.readAhead = in.buffers / 2
 			}
-			started[i] = merge.Input{Run: merge.Concat(files), Bytes: in.held}
-			continue
 		}
-		share := int64(float64(min(memory, maxReadAhead)) * float64(in.stored) / float64(stored+1))
-		buffers := share + 2*s.budget.batch
-		for _, f := range in.files {
-			f.readAhead = buffers / 2
-		}
-		started[i] = merge.Input{Run: c.read(in.files, buffers), Bytes: in.held + eagerBatches*s.budget.batch + share}
 	}
-	return started
+}
+
+// prime returns a step that fetches the first bytes of an input whose first file is open.
+func (in *input) prime() (step[*input], error) {
+	file := in.files[0]
+	if file.openStack == nil {
+		return ready(in), nil
+	}
+	if in.buffers == 0 {
+		return then(file.fetching(in.stored, math.MaxInt64), func(*stackRun) *input { return in }), nil
+	}
+	parts, err := file.parts(partBuffers(in.buffers))
+	if in.first = parts; err != nil || len(parts) == 0 {
+		return ready(in), err
+	}
+	fetch := parts[0]
+	return then(fetch, func(part *stackRun) *input {
+		parts[0] = ready(part)
+		parts[0].bytes = fetch.bytes
+		return in
+	}), nil
+}
+
+// start returns the input as a run, which the crew reads ahead if it has the buffers.
+func (in *input) start(c *crew) merge.Input {
+	if in.buffers > 0 {
+		return merge.Input{Run: c.read(in), Bytes: in.held}
+	}
+	files := make([]merge.Run, len(in.files))
+	for i, f := range in.files {
+		files[i] = f
+	}
+	return merge.Input{Run: merge.Concat(files), Bytes: in.held}
 }
 
 // leaves counts the Parquet columns of a type.

@@ -17,34 +17,35 @@ import (
 type sectionScan struct {
 	*stackScan
 	runs   section
-	levels int // how many of the runs are whole levels, of which only the lowest counts for a key
+	opened []input // one for each of runs
+	levels int     // how many of the runs are whole levels, of which only the lowest counts for a key
 	layout merge.Layout
 	opts   merge.Options
 	result []int // positions among the columns
 }
 
-// merged returns the job of a section. Small files are fetched before its turn.
+// merged returns the job of a section. Its files are opened before its turn unless they are too many.
 func (s *splitReader) merged(ctx context.Context, runs section) job {
 	var bytes int64
 	for _, f := range slices.Concat(runs...) {
-		bytes += 2 * (f.Size + int64(len(s.Columns))*bytesPerIdleColumn)
+		bytes += openBytes(f.File, len(s.Schema.Fields))
 	}
 	if bytes > s.budget.fetch/2 {
 		return single(func(ctx context.Context, emit func(column.Batch) error) error {
 			scan := s.sectionScan(runs)
-			inputs, err := scan.inputs(ctx, scan.runs, false)
-			if err != nil {
+			if err := scan.open(ctx, false); err != nil {
 				return err
 			}
-			return scan.read(ctx, inputs, emit)
+			return scan.read(ctx, emit)
 		})
 	}
 	return job{bytes, func() ([]step[task], error) {
 		scan := s.sectionScan(runs)
-		inputs, err := scan.inputs(ctx, scan.runs, true)
-		read := ready[task](func(ctx context.Context, emit func(column.Batch) error) error { return scan.read(ctx, inputs, emit) })
-		read.bytes = bytes
-		return []step[task]{read}, err
+		if err := scan.open(ctx, true); err != nil {
+			return nil, err
+		}
+		fetch, err := scan.fetching(bytes)
+		return []step[task]{fetch}, err
 	}}
 }
 
@@ -73,11 +74,44 @@ func (s *splitReader) sectionScan(runs section) *sectionScan {
 	return scan
 }
 
-func (s *sectionScan) read(ctx context.Context, inputs []input, emit func(column.Batch) error) (err error) {
+func (s *sectionScan) open(ctx context.Context, all bool) (err error) {
+	memory := s.budget.merge
+	if 1 < s.levels && s.levels < len(s.runs) { // two merges share it
+		memory /= 2
+	}
+	s.opened, err = s.inputs(ctx, s.runs, all)
+	s.share(s.opened, memory)
+	return err
+}
+
+// fetching returns the step that fetches the first bytes of every run, as far as there is room for
+// them beside the open files.
+func (s *sectionScan) fetching(held int64) (step[task], error) {
+	var fetches []step[*input]
+	for i := range s.opened {
+		fetch, err := s.opened[i].prime()
+		if err != nil {
+			return step[task]{}, err
+		}
+		if held+fetch.bytes <= s.budget.fetch {
+			fetches, held = append(fetches, fetch), held+fetch.bytes
+		}
+	}
+	return step[task]{held, func() (task, error) {
+		for _, err := range early(infallible(fetches), partsAhead, held) {
+			if err != nil {
+				return nil, err
+			}
+		}
+		return s.read, nil
+	}}, nil
+}
+
+func (s *sectionScan) read(ctx context.Context, emit func(column.Batch) error) (err error) {
 	spill, crew := &merge.Spill{Dir: s.TempDir}, newCrew()
 	defer func() { err = errors.Join(err, spill.Close()) }()
 	defer crew.dismiss()
-	rows, err := s.merge(ctx, inputs, crew, spill)
+	rows, err := s.merge(ctx, crew, spill)
 	if err != nil {
 		return err
 	}
@@ -91,14 +125,13 @@ func (s *sectionScan) read(ctx context.Context, inputs []input, emit func(column
 }
 
 // merge returns one row for each key of the runs.
-func (s *sectionScan) merge(ctx context.Context, runs []input, c *crew, spill *merge.Spill) (merge.Run, error) {
+func (s *sectionScan) merge(ctx context.Context, c *crew, spill *merge.Spill) (merge.Run, error) {
 	layout, opts, levels := s.layout, s.opts, s.levels
 	memory, whole := s.budget.merge, merge.Options{BatchBytes: opts.BatchBytes}
-	room := memory
-	if 1 < levels && levels < len(runs) {
-		room /= 2
+	inputs := make([]merge.Input, len(s.opened))
+	for i := range s.opened {
+		inputs[i] = s.opened[i].start(c)
 	}
-	inputs := s.start(runs, room, c)
 	switch {
 	case levels == len(inputs):
 		return lowestLevel(ctx, layout, inputs, opts, memory, spill)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/paimon/datafile"
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
 )
 
 // How many files are opened, and how many parts fetched, ahead of their turn. A part takes a request
@@ -13,18 +14,22 @@ const (
 	partsAhead = 8
 )
 
-// openBytes is about what a stack holds once it is open: its files' footers, or all of a small file.
-func (r *stackRun) openBytes() (bytes int64) {
+// openBytes is about what a file holds once it is open: its footer, or all of it if it is small.
+func openBytes(f *manifest.File, columns int) int64 {
 	const perColumn = 2 << 10
+	return 2 * min(f.Size, 512<<10+perColumn*int64(columns))
+}
+
+func (r *stackRun) openBytes() (bytes int64) {
 	for _, f := range r.stack {
-		bytes += 2 * min(f.Size, 512<<10+perColumn*int64(len(r.columns)))
+		bytes += openBytes(f, len(r.Schema.Fields))
 	}
 	return bytes
 }
 
 // parts opens the run, and divides its rows into runs that can be read side by side. Each step
 // fetches the first bytes of one. A step without bytes leaves that to the run, as they would take
-// more than memory.
+// more than memory. The run itself has no rows afterwards.
 func (r *stackRun) parts(memory int64) ([]step[*stackRun], error) {
 	if r.openStack == nil {
 		if err := r.open(); err != nil {

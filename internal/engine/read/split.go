@@ -163,15 +163,15 @@ func (s *splitReader) alone(ctx context.Context, stack plan.Stack) job {
 	}
 	scan.columns = columns
 	run := scan.run(ctx, stack)
-	run.readAhead = min(s.budget.merge/4, maxReadAhead)
+	// With one stack open at a time, there is room for larger requests and batches.
+	run.readAhead, run.batchBytes = min(s.budget.merge/4, maxReadAhead), max(s.budget.batch, min(s.budget.part/4, 2<<20))
 	return job{run.openBytes(), func() ([]step[task], error) {
 		parts, err := run.parts(s.budget.fetch)
 		steps := make([]step[task], len(parts))
 		for i, part := range parts {
-			steps[i] = step[task]{part.bytes, func() (task, error) {
-				run, err := part.do()
-				return func(ctx context.Context, emit func(column.Batch) error) error { return merge.Each(ctx, run, emit) }, err
-			}}
+			steps[i] = then(part, func(run *stackRun) task {
+				return func(ctx context.Context, emit func(column.Batch) error) error { return merge.Each(ctx, run, emit) }
+			})
 		}
 		return steps, err
 	}}
