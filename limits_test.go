@@ -30,7 +30,7 @@ func TestMergingFilesThatCompressWellKeepsToTheBudget(t *testing.T) {
 		"distinct values": func(id int64) string { return fmt.Sprint(id, filler) },
 		"one value":       func(int64) string { return filler },
 	} {
-		f := createIn(t, store.Memory(), &tarn.Options{Memory: memory, TempDir: t.TempDir()}, define("id BIGINT, body STRING", "id", "", "bucket=1"))
+		f := createIn(t, store.Memory(), &tarn.Options{Memory: memory, TempDir: t.TempDir()}, define("id BIGINT, body STRING", "id", "", "bucket=1 write-only=true"))
 		w := f.writer(nil)
 		for commit := range int64(commits) {
 			rows := make([]page, rowsEach)
