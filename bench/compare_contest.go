@@ -99,7 +99,7 @@ func (c *comparison) warming(e *entrant, seconds float64) bool {
 	return first || len(e.dropped) < jvmWarmUps && sum(e.dropped)+seconds < jvmWarmUp
 }
 
-// turn is one run. The rows of the first are checked.
+// turn is one run. The rows of the first scan are checked, and those of the last write.
 func (c *comparison) turn(ctx context.Context, e *entrant) error {
 	run, reads := len(e.dropped)+len(e.cell.Seconds), e.timed().reads()
 	if run == 0 || !reads {
@@ -132,10 +132,10 @@ func (c *comparison) turn(ctx context.Context, e *entrant) error {
 	} else {
 		e.cell.add(m, r.Memory)
 	}
-	if run > 0 {
-		return nil
+	if reads && run == 0 || !reads && c.done(e) {
+		return c.check(ctx, e, r.Output)
 	}
-	return c.check(ctx, e, r.Output)
+	return nil
 }
 
 // observe performs the timed step, and finds what it wrote or sent.
@@ -178,9 +178,11 @@ func (c *comparison) readBack(ctx context.Context, e *entrant) (string, error) {
 	if e.s3 {
 		reader = e.contender
 	}
-	// In a process of its own, which leaves the memory of the timed one as it is.
-	reader.name += "-reader"
-	defer c.retire(reader)
+	if reader.name != e.name {
+		// Tarn's own worker may have runs left, whose memory must owe nothing to this.
+		reader.name += "-reader"
+		defer c.retire(reader)
+	}
 	r, err := c.request(ctx, e, reader, scanAll)
 	if err != nil {
 		return "", err

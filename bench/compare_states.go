@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"github.com/tarnlake/tarn/bench/worker"
 )
 
 // state is a table as some steps left it, or why they could not be done.
@@ -72,10 +74,13 @@ func (c *comparison) buildState(ctx context.Context, e *entrant, steps []step) e
 	if err := cloneTree(before, e.location); err != nil {
 		return err
 	}
-	builder := e.keeper()
-	builder.name += "-builder"
-	defer c.retire(builder)
-	r, err := c.request(ctx, e, builder, steps[len(steps)-1])
+	builder, last := e.keeper(), steps[len(steps)-1]
+	if builder.name != e.name || last.op != worker.Create {
+		// In a process of its own, so that the memory of the timed one owes nothing to this.
+		builder.name += "-builder"
+		defer c.retire(builder)
+	}
+	r, err := c.request(ctx, e, builder, last)
 	if err != nil {
 		return err
 	}

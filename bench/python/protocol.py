@@ -20,7 +20,9 @@ def serve(answer: Callable[[Request], dict[str, Any] | None]) -> None:
     for line in sys.stdin:
         try:
             reply = answer(json.loads(line)) or {}
-        except Exception as error:
+        except KeyboardInterrupt:
+            return
+        except BaseException as error:  # a panic in Rust is no Exception
             traceback.print_exc()
             reply = {"error": f"{type(error).__name__}: {error}"}
         print(json.dumps(reply), file=out, flush=True)

@@ -65,8 +65,14 @@ class Worker:
     def hold(self, path: str) -> pa.Table:
         if path != self.input_path:
             with pa.OSFile(path) as file:
-                self.input_path, self.input = path, pa.ipc.open_stream(file).read_all()
+                self.input = pa.Table.from_batches(map(aligned, pa.ipc.open_stream(file)))
+            self.input_path = path
         return self.input
+
+
+def aligned(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Copies a batch: a stream aligns decimals to 8 bytes, and Rust needs 16."""
+    return pa.RecordBatch.from_arrays([pa.concat_arrays([c]) for c in batch.columns], schema=batch.schema)
 
 
 if __name__ == "__main__":
