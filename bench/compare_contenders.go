@@ -32,7 +32,7 @@ var contenders = []contender{
 	{name: "tarn-s3", paimon: true, s3: true, peer: "minio", about: "The same on MinIO, through a proxy that counts requests. All three share the cores"},
 	{name: "tarn-s3-30ms", paimon: true, s3: true, peer: "minio", delay: 30 * time.Millisecond, about: "The same, with each request held for 30 ms by the proxy"},
 	{name: "java", paimon: true, jvm: true, peer: "java", command: java("Worker.java"),
-		about: "Java Paimon 2.0.0 in one JVM for the whole benchmark, with the parallel collector. A writer or reader for each core, a 1 GiB write buffer, and its own binary rows as input. Its scan visits the rows and keeps none"},
+		about: "Java Paimon 2.0.0 in one JVM for the whole benchmark, with the parallel collector. A writer or reader for each core, a 2 GiB write buffer, and its own binary rows as input. Its scan visits the rows and keeps none"},
 	{name: "pypaimon-rust", paimon: true, peer: "python", command: python("pypaimon", "worker.py", "pypaimon-rust"),
 		about: "pypaimon 2.1.0 with its Rust core 0.4.0 on for plans, reads, writes and commits. Large batches, a 2 GiB write buffer, and a reader for each core"},
 	{name: "pypaimon", paimon: true, peer: "python", command: python("pypaimon", "worker.py", "pypaimon"),

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// corpus is a data set: one of the sources in python/generate.py, or a share of it.
+// corpus is a data set: one of the sources in python/sources.py, or a share of it.
 type corpus struct {
 	name, about string
 	source      string
@@ -55,7 +55,7 @@ type errand struct {
 
 func openLibrary(scale float64, airports string) (*library, error) {
 	// Another generator may make other rows.
-	generator, err := os.ReadFile(filepath.Join("python", "generate.py"))
+	generator, err := os.ReadFile(filepath.Join("python", "sources.py"))
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ type step struct {
 // entry has some contenders run on some data sets.
 type entry struct{ corpora, contenders []string }
 
-// The shapes of input, which python/generate.py explains.
+// The shapes of input, which python/sources.py explains.
 const (
 	shapeAll       = "all"
 	shapeUniform   = "uniform"
@@ -58,7 +58,6 @@ var (
 	onlyOrders  = []string{"orders"}
 	onlyNarrow  = []string{"narrow"}
 	large       = []string{"narrow", "lineitem"}
-	forPypaimon = []string{"runways", "orders-slice"}
 
 	onlyTarn   = []string{"tarn"}
 	fastPaimon = []string{"tarn", "java", "pypaimon-rust"}
@@ -70,7 +69,7 @@ var (
 	// Those who merge rows by key. pypaimon does that row by row, so it gets less data.
 	merging = []entry{
 		{everyCorpus, fastPaimon},
-		{forPypaimon, []string{"tarn", "pypaimon"}},
+		{[]string{"orders-slice"}, []string{"tarn", "pypaimon"}},
 		{large, []string{"tarn-1-core"}},
 		{[]string{"lineitem"}, []string{"tarn-s3", "tarn-s3-30ms"}},
 	}

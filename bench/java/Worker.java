@@ -27,7 +27,7 @@ public final class Worker {
     // Below this, a second file costs an append more than a second thread saves.
     private static final int ROWS_WORTH_A_THREAD = 10_000;
     private static final Map<String, String> TUNING =
-            Map.of("write-buffer-size", "1 gb", "read.batch-size", "4096", "source.split.target-size", "16 mb");
+            Map.of("write-buffer-size", "2 gb", "read.batch-size", "4096", "source.split.target-size", "16 mb");
     private static final FileFormat PARQUET =
             FileFormat.fromIdentifier("parquet", Options.fromMap(Map.of("parquet.enable.dictionary", "false")));
 

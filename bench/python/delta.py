@@ -17,7 +17,9 @@ class Delta(Engine):
         if rows is not None:
             repetitive = repetitive_columns(rows)
             columns = {n: ColumnProperties(dictionary_enabled=n in repetitive) for n in rows.schema.names}
-            self.parquet = WriterProperties(compression="ZSTD", compression_level=1, column_properties=columns)
+            self.parquet = WriterProperties(
+                compression="ZSTD", compression_level=1, column_properties=columns
+            )
 
     def write(self, commits: list[pa.Table]) -> None:
         same_key = " AND ".join(f"old.{name} = new.{name}" for name in self.key)

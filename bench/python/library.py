@@ -4,10 +4,10 @@ import shutil
 import sys
 from pathlib import Path
 
-import generate
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import sources
 from protocol import Request, connect, map_stream, serve, write_stream
 
 AIRPORTS = Path(sys.argv[1])
@@ -15,18 +15,18 @@ AIRPORTS = Path(sys.argv[1])
 
 def make(source: str, shape: str, request: Request) -> pa.Table:
     key = request["key"]
-    if source == "runways" and shape in generate.RUNWAYS:
-        return generate.runways(AIRPORTS / generate.RUNWAYS[shape], key)
+    if source == "runways" and shape in sources.RUNWAYS:
+        return sources.runways(AIRPORTS / sources.RUNWAYS[shape], key)
     if shape == "all":
-        return generate.source_rows(source, request["scale"], key)
-    return generate.changes(source, map_stream(request["inputs"][0]), key, shape, request["commits"])
+        return sources.source_rows(source, request["scale"], key)
+    return sources.changes(source, map_stream(request["inputs"][0]), key, shape, request["commits"])
 
 
 def convert(source: str, stream: str, output: str) -> None:
     if output.endswith(".parquet"):
         pq.write_table(map_stream(stream), output, row_group_size=1 << 17)
     elif source == "runways":
-        shutil.copyfile(AIRPORTS / generate.RUNWAYS["all"], output)
+        shutil.copyfile(AIRPORTS / sources.RUNWAYS["all"], output)
     else:
         connect().from_arrow(map_stream(stream)).write_csv(output)
 
