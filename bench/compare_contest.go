@@ -18,7 +18,7 @@ const (
 	// The JVM's runs are dropped until they add up to jvmWarmUp seconds, or there are jvmWarmUps.
 	jvmWarmUp, jvmWarmUps = 3.0, 10
 	// Repeats end once the runs add up to this many seconds, but Tarn and the bare limits get leastRuns.
-	enough, leastRuns = 4.0, 3
+	enough, leastRuns = 2.5, 3
 )
 
 // entrant is a contender at work on one workload and data set.
