@@ -37,6 +37,7 @@ func (a *Arena) alloc(n int) []byte {
 	size := (n + alignment - 1) &^ (alignment - 1)
 	if size > maxSlabBytes/4 && size > len(a.free) { // it would leave much of a slab unused
 		a.bytes += int64(size)
+		a.shed(size)
 		return make([]byte, n, size)
 	}
 	for len(a.free) < size {
@@ -51,6 +52,14 @@ func (a *Arena) alloc(n int) []byte {
 	out := a.free[:n:n]
 	a.free = a.free[size:]
 	return out
+}
+
+// shed gives up idle slabs in exchange for memory that lies outside them.
+func (a *Arena) shed(size int) {
+	for last := len(a.slabs) - 1; last >= a.next && size > 0; last-- {
+		size -= len(a.slabs[last])
+		a.slabs[last], a.slabs = nil, a.slabs[:last]
+	}
 }
 
 // Bytes returns the memory that has been put to use since Reset.

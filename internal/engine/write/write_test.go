@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -155,6 +157,58 @@ func TestSpilledRowsRollIntoDisjointFiles(t *testing.T) {
 			t.Error("the table differs from what was written")
 		}
 	}
+}
+
+func TestTheCallerMayOverwriteABatchOnceItIsWritten(t *testing.T) {
+	for _, options := range [][]string{{}, {"bucket", "1"}, {"bucket", "3"}, {"bucket", "-1"}, {"bucket", "2", "merge-engine", "partial-update"}} {
+		for _, step := range []int64{1, 7919} { // in key order, and not
+			p := newTable(t, store.Memory(), options...)
+			w, want := must(New(p, Options{Memory: 512 << 10, TempDir: t.TempDir()})), map[int64]string{}
+			for letter := 'a'; letter <= 'j'; letter++ {
+				ids := make([]int64, 3000)
+				for i := range ids {
+					ids[i] = int64(len(want)) * step % 100_003
+					want[ids[i]] = string(letter)
+				}
+				b := batchOf(ids, string(letter))
+				if err := w.Write(t.Context(), b, nil); err != nil {
+					t.Fatal(err)
+				}
+				_, text := column.Strings(b.Columns[1].Data())
+				clear(text)
+				clear(ids)
+			}
+			if apply(t, p, must(w.Prepare(t.Context()))); !maps.Equal(firstLetters(t, p), want) {
+				t.Errorf("%v, step %d: the table differs from what was written", options, step)
+			}
+		}
+	}
+}
+
+func TestSmallFilesAreStoredSideBySide(t *testing.T) {
+	const buckets = 8
+	synctest.Test(t, func(t *testing.T) {
+		var waiting atomic.Int32
+		proceed := make(chan struct{})
+		p := newTable(t, storetest.Watch(store.Memory(), func(op storetest.Op) error {
+			if op.Method == "Commit" && !op.Done {
+				waiting.Add(1)
+				<-proceed
+			}
+			return nil
+		}), "bucket", strconv.Itoa(buckets))
+		ids := make([]int64, 200)
+		for i := range ids {
+			ids[i] = int64(i)
+		}
+		go func() {
+			defer close(proceed)
+			if synctest.Wait(); waiting.Load() != buckets {
+				t.Errorf("%d files of %d wait for the store", waiting.Load(), buckets)
+			}
+		}()
+		prepare(t, p, batchOf(ids, "a"))
+	})
 }
 
 func TestBucketedAppendsNumberTheirRows(t *testing.T) {
