@@ -107,12 +107,17 @@ func (p *pipeline) launch(ctx context.Context, tasks iter.Seq2[task, error], run
 	}
 }
 
+// bytesPerArray is what Arrow takes to describe a column, which in a very wide batch outweighs the values.
+const bytesPerArray = 400
+
+func weight(b column.Batch) int64 { return b.Bytes() + int64(len(b.Columns))*bytesPerArray }
+
 // put waits for room. The first lane always has room for one batch, or later lanes could starve it.
 func (p *pipeline) put(l *lane, b column.Batch) error {
 	if b.Rows == 0 {
 		return nil
 	}
-	size := b.Bytes()
+	size := weight(b)
 	return p.when(
 		func() bool { return p.waiting < p.budget.ahead || l == p.lanes[0] && len(l.batches) == 0 },
 		func() { l.batches, p.waiting = append(l.batches, b), p.waiting+size },
@@ -134,7 +139,7 @@ func (p *pipeline) take() (batch column.Batch, more bool, err error) {
 			l := p.lanes[0]
 			if more = len(l.batches) > 0; more {
 				batch, l.batches[0] = l.batches[0], column.Batch{}
-				l.batches, p.waiting = l.batches[1:], p.waiting-batch.Bytes()
+				l.batches, p.waiting = l.batches[1:], p.waiting-weight(batch)
 			} else if err = l.err; err == nil {
 				p.lanes = p.lanes[1:]
 			}

@@ -87,14 +87,15 @@ func (r *stackRun) part(group int, window RowRange, shared *datafile.Shared) *st
 }
 
 func (r *stackRun) fetching(stored, memory int64) step[*stackRun] {
-	if stored = min(stored, r.bufferBytes(len(r.files))*int64(len(r.files))); stored > memory {
+	bytes := min(stored, r.bufferBytes(len(r.files))*int64(len(r.files))) + int64(len(r.columns))*bytesPerIdleColumn
+	if bytes > memory {
 		return ready(r)
 	}
-	return step[*stackRun]{bytes: stored + int64(len(r.columns))*bytesPerIdleColumn, do: func() (*stackRun, error) { return r, r.fetch() }}
+	return step[*stackRun]{bytes, func() (*stackRun, error) { return r, r.fetch() }}
 }
 
 // bytesPerIdleColumn is what a cursor holds for a column before it has decoded any.
-const bytesPerIdleColumn = 2 << 10
+const bytesPerIdleColumn = 3 << 10
 
 // fetch has the files of an open run get their first bytes, and decodes nothing.
 func (r *stackRun) fetch() error {

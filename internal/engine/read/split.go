@@ -164,7 +164,8 @@ func (s *splitReader) alone(ctx context.Context, stack plan.Stack) job {
 	scan.columns = columns
 	run := scan.run(ctx, stack)
 	// With one stack open at a time, there is room for larger requests and batches.
-	run.readAhead, run.batchBytes = min(s.budget.merge/4, maxReadAhead), max(s.budget.batch, min(s.budget.part/4, 2<<20))
+	run.readAhead = min(s.budget.merge/4, maxReadAhead)
+	run.batchBytes = max(s.budget.batch, min(s.budget.part/4, 2<<20), min(int64(len(columns))*bytesPerArray, s.budget.merge/4))
 	return job{run.openBytes(), func() ([]step[task], error) {
 		parts, err := run.parts(s.budget.fetch)
 		steps := make([]step[task], len(parts))

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -115,10 +116,14 @@ func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts R
 	return c, nil
 }
 
-// onlyInteger returns the value of every row, or NULL. Only our own footers have a checksum to vouch for it.
+// onlyInteger returns the value of every row of a bound field, or NULL. Only our own footers have a
+// checksum to vouch for it.
 func (f *File) onlyInteger(group int, field types.Field) types.Value {
-	if kind := field.Type.Kind; f.ours() && (kind == types.BigInt || kind == types.TinyInt) {
-		if s := f.Stats(group, field); s.Nulls == 0 && !s.Min.IsNull() && !s.Max.IsNull() && s.Min.Int() == s.Max.Int() {
+	if kind := field.Type.Kind; !f.ours() || kind != types.BigInt && kind != types.TinyInt {
+		return types.Value{}
+	}
+	if stored := &f.chunk(chunkID{group, f.columns[field.Name].leaf}).Column.Statistics; bytes.Equal(stored.Min, stored.Max) {
+		if s := f.Stats(group, field); s.Nulls == 0 && stored.Min != nil {
 			return s.Min
 		}
 	}

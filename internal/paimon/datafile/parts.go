@@ -22,19 +22,19 @@ type Division struct {
 // Divide returns parts of about the given size, or one part where their pages cannot be found cheaply.
 func (f *File) Divide(group int, fields []types.Field, want PartSize) Division {
 	var all PartSize
-	var longest, dictionaries int64
+	var chunks, longest, dictionaries int64
 	rows, indexed := f.Rows(group), true
 	for c := range f.chunksOf(group, fields) {
 		all.Stored += c.Column.CompressedSize
 		all.Decoded += int64(min(decodedBytes(&c.Column), 1<<40))
-		longest = max(longest, c.Column.CompressedSize)
+		chunks, longest = chunks+1, max(longest, c.Column.CompressedSize)
 		dictionaries += dictionaryBytes(&c.Column)
 		indexed = indexed && c.OffsetIndexLength != 0
 	}
-	const minPartBytes = 1 << 20 // to repay a request for each column
-	parts := 1 + max(all.Stored/max(want.Stored, minPartBytes), all.Decoded/max(want.Decoded, 4*minPartBytes), longest/(maxWindow*3/4))
+	least := max(1<<20, chunks*(16<<10)) // to repay a request and a reader for each column
+	parts := 1 + max(all.Stored/max(want.Stored, least), all.Decoded/max(want.Decoded, 4*least), longest/(maxWindow*3/4))
 	// The parts share the dictionaries, which are then held for longer than one cursor would.
-	if parts == 1 || !indexed || dictionaries > max(want.Stored, minPartBytes) {
+	if parts == 1 || !indexed || dictionaries > max(want.Stored, least) {
 		return Division{Rows: rows, Stored: all.Stored}
 	}
 	// A page that two parts share is decoded twice.
