@@ -322,3 +322,13 @@ func TestHandedOffBytesAreChecked(t *testing.T) {
 		wantError(t, c.use(stranger.Table, c.data), tarn.ErrConflict, "made again")
 	}
 }
+
+func TestARefusedRowKindNamesItsRow(t *testing.T) {
+	for _, def := range []tarn.Definition{define("id INT", "", "", ""), define("id INT", "id", "", "merge-engine=first-row")} {
+		w := create(t, def).writer(nil, "1")
+		err := w.Write(t.Context(), batchOf(w.Schema(), "2", "-D 1"))
+		if bad, ok := errors.AsType[*tarn.ValueError](err); !ok || bad.Row != 1 || bad.Column != tarn.RowKindColumn || bad.Value != "-D" {
+			t.Errorf("got %v, want an error about the delete in row 1", err)
+		}
+	}
+}

@@ -1,6 +1,8 @@
 package write
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -8,9 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/conform"
 	"github.com/tarnlake/tarn/internal/engine/fold"
 	"github.com/tarnlake/tarn/internal/engine/merge"
-	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -29,11 +31,12 @@ func (w *Writer) admit(b column.Batch, kinds []int8) (_ column.Batch, err error)
 	var keep []byte
 	if merge.CountRetractions(kinds) > 0 {
 		keep = make([]byte, (b.Rows+7)/8)
+		refusals := [...]error{merge.UpdateBefore: w.refusal(merge.UpdateBefore), merge.Delete: w.refusal(merge.Delete)}
 		for row, kind := range kinds {
 			switch {
 			case o.IgnoreDelete && merge.IsRetraction(kind), o.IgnoreUpdateBefore && kind == merge.UpdateBefore:
-			case !keyed && merge.IsRetraction(kind):
-				return b, errs.New(errs.Invalid, "a table without a primary key takes inserts only, and cannot delete a row by its kind")
+			case refusals[kind] != nil:
+				return b, conform.InColumn(cmp.Or(o.RowKindField, conform.RowKindColumn), conform.NewValueError(row, kindNames[kind], refusals[kind]))
 			default:
 				keep[row/8] |= 1 << (row % 8)
 			}
@@ -48,10 +51,15 @@ func (w *Writer) admit(b column.Batch, kinds []int8) (_ column.Batch, err error)
 	if keep != nil {
 		b = b.Filter(keep)
 	}
-	if keyed {
-		err = fold.CheckKinds(w.rules, column.Values[int8](b.Columns[len(b.Columns)-1].Data()))
+	return b, nil
+}
+
+// refusal says why the table takes no retraction of a kind, or is nil if it does.
+func (w *Writer) refusal(kind int8) error {
+	if !w.permit.Schema.Keyed() {
+		return errors.New("a table without a primary key takes inserts only, and cannot delete a row by its kind")
 	}
-	return b, err
+	return fold.CheckKinds(w.rules, []int8{kind})
 }
 
 var kindNames = []string{merge.Insert: "+I", merge.UpdateBefore: "-U", merge.UpdateAfter: "+U", merge.Delete: "-D"}
@@ -63,10 +71,10 @@ func kindsIn(values arrow.Array, name string, given []int8) ([]int8, error) {
 	for row := range kinds {
 		kinds[row] = int8(slices.IndexFunc(kindNames, func(kind string) bool { return strings.EqualFold(kind, text.Value(row)) }))
 		if kinds[row] < 0 || text.IsNull(row) {
-			return nil, errs.New(errs.Invalid, "column %q is the table's rowkind.field, and %q is none of +I, -U, +U and -D", name, text.ValueStr(row))
+			return nil, conform.InColumn(name, conform.NewValueError(row, text.ValueStr(row), errors.New("the table's rowkind.field holds one of +I, -U, +U and -D")))
 		}
 		if given != nil && merge.IsRetraction(given[row]) && !merge.IsRetraction(kinds[row]) {
-			return nil, errs.New(errs.Invalid, "a row is given as a delete, but column %q, the table's rowkind.field, says %s", name, text.Value(row))
+			return nil, conform.InColumn(name, conform.NewValueError(row, text.Value(row), errors.New("it is the table's rowkind.field, and the row is given as a delete")))
 		}
 	}
 	return kinds, nil
