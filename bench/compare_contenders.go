@@ -19,6 +19,7 @@ type contender struct {
 	jvm         bool // it lives as long as the benchmark, and its rows come and go as Parquet
 	hopeless    bool // its upserts would pass any limit, so it gets a shorter one
 	oneCore     bool
+	streams     bool // its scans keep no rows, unless they are to be checked
 	s3          bool
 	delay       time.Duration // added to each request to S3
 }
@@ -29,7 +30,8 @@ var tools = filepath.Join(checkout, ".tools")
 var contenders = []contender{
 	{name: "tarn", paimon: true, about: "The Go API with its default options and memory budget, and the binary for CSV"},
 	{name: "tarn-1-core", paimon: true, oneCore: true, about: "The same under `taskset`, on one core"},
-	{name: "tarn-s3", paimon: true, s3: true, peer: "minio", about: "The same on MinIO, through a proxy that counts requests. All three share the cores"},
+	{name: "tarn-streaming", paimon: true, streams: true, about: "As `tarn`, but a scan lets go of each batch, as Java's does"},
+	{name: "tarn-s3", paimon: true, s3: true, peer: "minio", about: "As `tarn` on MinIO, through a proxy that counts requests. All three share the cores"},
 	{name: "tarn-s3-30ms", paimon: true, s3: true, peer: "minio", delay: 30 * time.Millisecond, about: "The same, with each request held for 30 ms by the proxy"},
 	{name: "java", paimon: true, jvm: true, peer: "java", command: java("Worker.java"),
 		about: "Java Paimon 2.0.0 in one JVM for the whole benchmark, with the parallel collector. A writer or reader for each core, a 2 GiB write buffer, and its own binary rows as input. Its scan visits the rows and keeps none"},

@@ -79,7 +79,7 @@ func (e *entrant) timed() step { return e.steps[len(e.steps)-1] }
 
 func (c *comparison) done(e *entrant) bool {
 	runs, least := len(e.cell.Seconds), 1
-	if e.isTarn() && !e.oneCore && !e.s3 || e.isBare() {
+	if e.isTarn() && !e.s3 || e.isBare() {
 		least = leastRuns
 	}
 	return e.cell.Failure != "" || runs >= c.runs || runs >= 1 && e.workload.once || runs >= least && sum(e.cell.Seconds) >= enough
@@ -113,6 +113,8 @@ func (c *comparison) turn(ctx context.Context, e *entrant) error {
 	}
 	if run == 0 && reads {
 		r.Output = c.outputOf(e.contender)
+	} else {
+		r.Discard = e.streams
 	}
 	if c.profiles != "" && e.isTarn() {
 		r.Profile = filepath.Join(c.profiles, fmt.Sprintf("%s.%s.%s.%d.prof", e.workload.name, e.corpus.name, e.name, run))

@@ -25,6 +25,9 @@ type figure struct {
 var targets = slices.Concat(
 	overPaimon("load", 3), overPaimon("upsert", 3), overPaimon("upsert-recent", 3), overPaimon("merged-scan", 5),
 	[]target{
+		{"merged-scan", "", "Speed over Java Paimon, when neither keeps the rows", 5, false, func(r *results, corpus string) (figure, bool) {
+			return timeOver(r.find("merged-scan", corpus, "java"), r.find("merged-scan", corpus, "tarn-streaming"))
+		}},
 		speed("upserts", "the fastest of deltalake, pylance and PyIceberg", 10, upserters...),
 		speed("upserts-scan", "the fastest of them that finished", 0, upserters...),
 		speed("upserts-recent", "the fastest of deltalake, pylance and PyIceberg", 10, upserters...),

@@ -110,7 +110,8 @@ var workloads = []workload{
 	},
 	{
 		name: "merged-scan", about: "All rows of five overlapping runs: `load` and four even upserts of 1%, not compacted", keyed: true,
-		steps: []step{{op: worker.Create, writeOnly: true}, writeAll, writing(shapeUniform, 4), scanAll}, entries: merging,
+		steps:   []step{{op: worker.Create, writeOnly: true}, writeAll, writing(shapeUniform, 4), scanAll},
+		entries: append([]entry{{everyCorpus, []string{"tarn-streaming"}}}, merging...),
 	},
 	{
 		name: "upserts", about: "Twenty commits of 1% on top of `load`, spread evenly, with compaction", keyed: true,

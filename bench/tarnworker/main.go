@@ -84,7 +84,7 @@ func (w tarnWorker) call(ctx context.Context, r worker.Request, input []arrow.Re
 		commits := worker.Divide(input, r.Commits)
 		return func() (o worker.Outcome, err error) { return o, write(ctx, table, commits) }, nil
 	case worker.Scan:
-		return func() (worker.Outcome, error) { return scan(ctx, table) }, nil
+		return func() (worker.Outcome, error) { return scan(ctx, table, r.Discard) }, nil
 	case worker.Compact:
 		return func() (o worker.Outcome, err error) {
 			_, err = table.Compact(ctx, &tarn.CompactOptions{Full: true})
@@ -123,7 +123,7 @@ func write(ctx context.Context, table *tarn.Table, commits [][]arrow.RecordBatch
 	return nil
 }
 
-func scan(ctx context.Context, table *tarn.Table) (o worker.Outcome, err error) {
+func scan(ctx context.Context, table *tarn.Table, discard bool) (o worker.Outcome, err error) {
 	s, err := table.Scan(ctx, nil)
 	if err != nil {
 		return o, err
@@ -132,7 +132,9 @@ func scan(ctx context.Context, table *tarn.Table) (o worker.Outcome, err error) 
 		if err != nil {
 			return o, err
 		}
-		o.Rows = append(o.Rows, batch)
+		if !discard {
+			o.Rows = append(o.Rows, batch)
+		}
 	}
 	return o, nil
 }

@@ -47,6 +47,7 @@ type Request struct {
 	Commits  int               `json:"commits"` // the equal parts in which the input is written
 	Memory   int64             `json:"memory"`  // Tarn's budget, if not the default
 	Output   string            `json:"output"`  // where Finish saves the rows, if anywhere
+	Discard  bool              `json:"discard"` // Tarn's scan keeps no rows
 	Profile  string            `json:"profile"` // where Tarn saves a CPU profile, if anywhere
 }
 
