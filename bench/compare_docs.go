@@ -43,16 +43,16 @@ func replaceMarked(page, name, text string) (string, error) {
 // markdown is a run of paragraphs and tables.
 type markdown struct{ strings.Builder }
 
-func (m *markdown) paragraph(format string, args ...any) { fmt.Fprintf(m, "\n"+format+"\n", args...) }
+func (m *markdown) paragraph(format string, args ...any) { fmt.Fprintf(&m.Builder, "\n"+format+"\n", args...) }
 
 // table leaves out a table with no rows.
 func (m *markdown) table(rows [][]string, headings ...string) {
 	if len(rows) == 0 {
 		return
 	}
-	fmt.Fprintf(m, "\n| %s |\n|%s\n", strings.Join(headings, " | "), strings.Repeat("---|", len(headings)))
+	fmt.Fprintf(&m.Builder, "\n| %s |\n|%s\n", strings.Join(headings, " | "), strings.Repeat("---|", len(headings)))
 	for _, row := range rows {
-		fmt.Fprintf(m, "| %s |\n", strings.Join(row, " | "))
+		fmt.Fprintf(&m.Builder, "| %s |\n", strings.Join(row, " | "))
 	}
 }
 
