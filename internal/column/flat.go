@@ -98,7 +98,7 @@ type flatReader []byte
 // buffer returns the next buffer. An array without rows has stored none.
 func (r *flatReader) buffer(rows int) *memory.Buffer {
 	if rows == 0 {
-		return memory.NewBufferBytes(make([]byte, 4))
+		return memory.NewBufferBytes(make([]byte, arrow.Decimal128SizeBytes)) // Arrow points at a first value of any width
 	}
 	size := int(binary.NativeEndian.Uint64(*r))
 	content := (*r)[8:][:size:size]
