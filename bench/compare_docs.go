@@ -43,7 +43,9 @@ func replaceMarked(page, name, text string) (string, error) {
 // markdown is a run of paragraphs and tables.
 type markdown struct{ strings.Builder }
 
-func (m *markdown) paragraph(format string, args ...any) { fmt.Fprintf(&m.Builder, "\n"+format+"\n", args...) }
+func (m *markdown) paragraph(format string, args ...any) {
+	fmt.Fprintf(&m.Builder, "\n"+format+"\n", args...)
+}
 
 // table leaves out a table with no rows.
 func (m *markdown) table(rows [][]string, headings ...string) {
