@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/internal/storetest"
 )
 
 // A writer that stalls can create a snapshot in a number that expiry has freed, and die before it
@@ -110,5 +111,49 @@ func TestStalledExpiryDoesNotMoveTheEarliestHintBack(t *testing.T) {
 		latest := f.commit("5").ID
 		must(f.Expire(f.ctx, &tarn.ExpireOptions{Keep: 1}))
 		wantEqual(t, "EARLIEST", string(f.load("snapshot/EARLIEST")), fmt.Sprint(latest))
+	}
+}
+
+func TestExpiryLeavesAStrandedSnapshotToItsWriter(t *testing.T) {
+	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+	f.commit("1")
+	f.commit("2")
+	stalled := f.pausing("Commit", "snapshot-3", func() {
+		f.commit("3")
+		f.commit("4")
+		must(f.Expire(f.ctx, keepOne))
+	}).pausing("List", "snapshot", func() {
+		f.commit("5")
+		must(f.Expire(f.ctx, keepOne))
+	})
+	wantEqual(t, "snapshot", stalled.commit("9").ID, 6)
+	f.want(nil, "1", "2", "3", "4", "5", "9")
+}
+
+func TestAStrandedSnapshotDoesNotPassForARollback(t *testing.T) {
+	for _, hinted := range []bool{true, false} {
+		for _, number := range []string{"snapshot/snapshot-1", "snapshot/snapshot-2"} {
+			f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+			rival := f.clone()
+			rival.commit("8")
+			rival.commit("9")
+			f.commit("1")
+			f.commit("2")
+			expirer := f.through(storetest.Watch(f.store, func(op storetest.Op) error {
+				if !hinted && op.Method == "Swap" {
+					return errInjected
+				}
+				return nil
+			}))
+			slow := f.through(storetest.Watch(f.store, func(op storetest.Op) error {
+				if op.Method == "Commit" && op.Done && op.Name == f.Location()+"/snapshot/snapshot-3" {
+					wantEqual(t, "the expiry ended", errorOf(expirer.Expire(f.ctx, keepOne)) == nil, hinted)
+					f.save(number, rival.load(number))
+				}
+				return nil
+			}))
+			wantEqual(t, "snapshot", slow.commit("3").ID, 3)
+			f.want(nil, "1", "2", "3")
+		}
 	}
 }

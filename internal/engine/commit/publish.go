@@ -206,7 +206,30 @@ func (p *publication) inquire(ctx context.Context) (standing, error) {
 		return p.trace(ctx, ids[later])
 	}
 	if parent != nil || len(ids) > 0 && ids[0] < id {
+		return p.afterGap(ctx)
+	}
+	return landed, nil
+}
+
+// afterGap judges a snapshot that is the last, and whose parent is gone though earlier numbers are
+// taken. A rollback leaves that, and so does an expiry up to ours after which stalled writers took them.
+func (p *publication) afterGap(ctx context.Context) (standing, error) {
+	journals, err := meta.Journals(ctx, p.permit) // before the hint, which is set before they go
+	if err != nil {
+		return untraceable, err
+	}
+	earliest, err := meta.EarliestSnapshotID(ctx, p.permit)
+	if err != nil {
+		return untraceable, err
+	}
+	for _, j := range journals {
+		earliest = max(earliest, j.Next.ID)
+	}
+	switch {
+	case earliest < p.next.ID:
 		return rolledBack, nil
+	case earliest > p.next.ID: // others have committed since the listing
+		return p.trace(ctx, earliest)
 	}
 	return landed, nil
 }

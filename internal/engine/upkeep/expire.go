@@ -222,12 +222,36 @@ func (e *expiry) removeSnapshots(ctx context.Context) error {
 	if err := e.permit.CreateBytes(ctx, e.own.Path, data); err != nil && !noRoom(err) {
 		return fmt.Errorf("write %s: %w", e.own.Path, err)
 	}
+	earliest, err := meta.EarliestSnapshotID(ctx, e.view)
+	if err != nil {
+		return err
+	}
 	for _, s := range e.own.Expired {
-		if err := e.permit.Delete(ctx, meta.SnapshotPath(s.ID)); err != nil {
+		stays, err := e.awaitsItsWriter(ctx, s, earliest)
+		if err == nil && !stays {
+			err = e.permit.Delete(ctx, meta.SnapshotPath(s.ID))
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// strandedGrace is how long a snapshot in a freed number is left for its writer to withdraw.
+const strandedGrace = time.Minute
+
+// awaitsItsWriter reports whether the number of s holds a snapshot that a stalled writer has just
+// created there. Only by finding it still in place can that writer know that it did not land.
+func (e *expiry) awaitsItsWriter(ctx context.Context, s *meta.Snapshot, earliest int64) (bool, error) {
+	if time.Since(s.Time()).Abs() > strandedGrace {
+		return false, nil
+	}
+	stored, err := meta.FindSnapshot(ctx, e.view, s.ID)
+	if stored == nil {
+		return false, err
+	}
+	return s.ID < earliest || !stored.Same(s) || slices.ContainsFunc(e.journals, func(j meta.Journal) bool { return j.Replaced(s) }), nil
 }
 
 // raiseEarliest moves the hint past the expired snapshots, and never back: once the journal is gone,

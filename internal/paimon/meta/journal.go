@@ -57,7 +57,7 @@ func Journals(ctx context.Context, r store.Reader) ([]Journal, error) {
 	return journals, nil
 }
 
-// replaced reports whether s has the number of another snapshot, which the journal's expiry removed.
-func (j *Journal) replaced(s *Snapshot) bool {
+// Replaced reports whether s has the number of another snapshot, which the journal's expiry removed.
+func (j *Journal) Replaced(s *Snapshot) bool {
 	return slices.ContainsFunc(j.Expired, func(old *Snapshot) bool { return old.ID == s.ID && !old.Same(s) })
 }

@@ -167,7 +167,7 @@ func CheckInHistory(ctx context.Context, r store.Reader, s *Snapshot) error {
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(journals, func(j Journal) bool { return j.replaced(s) }) {
+		if slices.ContainsFunc(journals, func(j Journal) bool { return j.Replaced(s) }) {
 			return errs.New(errs.NotFound, "snapshot %d has expired", id)
 		}
 	}
