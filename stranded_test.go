@@ -157,3 +157,36 @@ func TestAStrandedSnapshotDoesNotPassForARollback(t *testing.T) {
 		}
 	}
 }
+
+func TestAParentThatWasMadeAgainProvesNothing(t *testing.T) {
+	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+	f.commit("1")
+	parent := f.load("snapshot/snapshot-1")
+	stalled := f.pausing("Commit", "snapshot-2", func() {
+		f.commit("2")
+		f.commit("3")
+		must(f.Expire(f.ctx, keepOne))
+		f.save("snapshot/snapshot-1", parent)
+	})
+	wantEqual(t, "snapshot", stalled.commit("9").ID, 4)
+	f.want(nil, "1", "2", "3", "9")
+}
+
+func TestAStrandedRivalDoesNotDisproveAnUnclearCommit(t *testing.T) {
+	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+	f.commit("1")
+	rival := f.clone()
+	rival.commit("8")
+	unclear := f.through(storetest.Watch(f.store, func(op storetest.Op) error {
+		if op.Method != "Commit" || !op.Done || op.Name != f.Location()+"/snapshot/snapshot-2" {
+			return nil
+		}
+		f.commit("3")
+		must(f.Expire(f.ctx, keepOne))
+		f.save("snapshot/snapshot-2", rival.load("snapshot/snapshot-2"))
+		return errInjected
+	}))
+	s := must(unclear.writer(nil, "2").Commit(f.ctx, &tarn.CommitOptions{WriterID: "job", Checkpoint: 1}))
+	wantEqual(t, "snapshot", s.ID, 2)
+	f.want(nil, "1", "2", "3")
+}

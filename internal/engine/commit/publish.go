@@ -2,6 +2,7 @@ package commit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -104,6 +105,8 @@ func (p *publication) create(ctx context.Context) error {
 		switch stored, readErr := p.permit.Get(ctx, p.path); {
 		case readErr == nil && bytes.Equal(stored, p.data):
 			return nil, nil
+		case readErr == nil && p.unclear != nil:
+			return p.judgeRival(ctx)
 		case readErr == nil, taken && p.unclear == nil && errors.Is(readErr, fs.ErrNotExist):
 			return errLostRace, nil
 		case p.unclear == nil:
@@ -115,6 +118,23 @@ func (p *publication) create(ctx context.Context) error {
 		return p.unknown(p.unclear)
 	}
 	return verdict
+}
+
+// judgeRival tells whether the snapshot in our number came before ours. One that is no part of the
+// history proves nothing: ours may have landed and expired before a stalled writer took the number.
+func (p *publication) judgeRival(ctx context.Context) (verdict, err error) {
+	rival, err := meta.FindSnapshot(ctx, p.permit, p.next.ID)
+	if rival == nil || rival.Same(p.next) {
+		return nil, cmp.Or(err, errors.New("the snapshot changed while it was being read"))
+	}
+	switch err := meta.CheckInHistory(ctx, p.permit, rival); {
+	case err == nil:
+		return errLostRace, nil
+	case errors.Is(err, errs.NotFound):
+		return nil, nil
+	default:
+		return nil, err
+	}
 }
 
 // upload also reports whether the store was asked to make the file visible.
@@ -187,9 +207,19 @@ func (p *publication) inquire(ctx context.Context) (standing, error) {
 	var parent *meta.Snapshot
 	if p.parent != nil {
 		// Expiry removes the oldest first: if the parent is still there, our number was never freed.
+		// But its own writer can have made it again after it expired, and then the hint lies past it.
 		var err error
-		if parent, err = meta.FindSnapshot(ctx, p.permit, id-1); err != nil || parent.Same(p.parent) {
-			return landed, err
+		if parent, err = meta.FindSnapshot(ctx, p.permit, id-1); err != nil {
+			return untraceable, err
+		}
+		if parent.Same(p.parent) {
+			hint, err := p.permit.Get(ctx, meta.EarliestHint)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return untraceable, err
+			}
+			if meta.ParseHint(hint) <= id {
+				return landed, nil
+			}
 		}
 	}
 	if _, err := p.permit.Recheck(ctx); errors.Is(err, errs.Conflict) {
@@ -205,7 +235,7 @@ func (p *publication) inquire(ctx context.Context) (standing, error) {
 	if later >= 0 {
 		return p.trace(ctx, ids[later])
 	}
-	if parent != nil || len(ids) > 0 && ids[0] < id {
+	if !parent.Same(p.parent) && (parent != nil || len(ids) > 0 && ids[0] < id) {
 		return p.afterGap(ctx)
 	}
 	return landed, nil
