@@ -18,7 +18,7 @@ import (
 func TestCheckNoticesWrongRows(t *testing.T) {
 	command := python("bench", "library.py", "")
 	if _, err := os.Stat(command[0]); err != nil {
-		t.Skip("needs interop/install bench")
+		t.Fatal("needs interop/install bench")
 	}
 	p, err := startProcess(command)
 	if err != nil {
