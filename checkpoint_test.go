@@ -94,7 +94,8 @@ func TestACheckpointWhoseProcessDied(t *testing.T) {
 		known             bool
 	}{
 		{"snapshot-2", "", true}, {"snapshot-2", "Tarn", true}, {"snapshot-2", "Java", false},
-		{"record-3", "", true}, {"record-3", "Tarn", true}, {"record-3", "Java", false},
+		{"record-4", "", true}, {"record-4", "Tarn", true}, {"record-4", "Java", true}, // its intent is tentative
+		{"record-5", "", true}, {"record-5", "Tarn", true}, {"record-5", "Java", false},
 	} {
 		f := create(t, appendOnly)
 		f.checkpoint(1, "1")
@@ -120,6 +121,25 @@ func TestACheckpointWhoseProcessDied(t *testing.T) {
 		f.wantMetadata("writers", "checkpoint checkpoint_in_doubt", "1 2")
 		wantEqual(t, "an earlier one", f.checkpoint(1, "1"), 0)
 		f.wantCheckpoint(fmt.Sprintf(`3 "offset 3" %d`, f.checkpoint(3, "3")))
+	}
+}
+
+func TestACheckpointThatStalledPastExpiryAndThenDiedIsNotInDoubt(t *testing.T) {
+	for _, record := range []string{"record-1", "record-2"} {
+		for _, before := range [][]string{nil, {"6"}} {
+			f := create(t, appendOnly)
+			f.commit(before...)
+			stalled := f.pausing("Create", record, func() {
+				f.commit("7")
+				f.commit("8")
+				must(f.Expire(f.ctx, keepOne))
+			})
+			if _, err := stalled.dyingAfter(record).tryCheckpoint(1, "1"); err == nil {
+				t.Fatal("a dead process committed")
+			}
+			f.checkpoint(1, "1")
+			f.want(where("id <> 6"), "1", "7", "8")
+		}
 	}
 }
 
@@ -190,9 +210,9 @@ func TestBadCheckpoints(t *testing.T) {
 	must(w.Commit(f.ctx, &tarn.CommitOptions{WriterID: "../a b/é", Payload: make([]byte, 64<<10)}))
 	f.wantMetadata("snapshots", "commit_user commit_identifier", "../a b/é 0")
 	for name := range f.stored() {
-		if strings.HasSuffix(name, "record-2") {
+		if strings.HasSuffix(name, "record-3") {
 			f.save(name, []byte("{"))
 		}
 	}
-	wantError(t, errorOf(f.LastCheckpoint(f.ctx, "../a b/é")), tarn.ErrCorrupt, "record-2")
+	wantError(t, errorOf(f.LastCheckpoint(f.ctx, "../a b/é")), tarn.ErrCorrupt, "record-3")
 }

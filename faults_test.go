@@ -169,7 +169,7 @@ type attempt struct {
 }
 
 // bookkeeping comes and goes in steps of its own, around the commit.
-var bookkeeping = regexp.MustCompile(`^__manifest/|/tarn-writers/|/schema/|/EXPIRING-`)
+var bookkeeping = regexp.MustCompile(`^__manifest/|/tarn-writers/|/schema/|/tarn-expiry/`)
 
 var randomPart = regexp.MustCompile(`[0-9a-f-]{32,}|[01]{24}[0-9a-f]{26}|[A-Z2-7]{16,}`)
 

@@ -139,15 +139,9 @@ func TestAStrandedSnapshotDoesNotPassForARollback(t *testing.T) {
 			rival.commit("9")
 			f.commit("1")
 			f.commit("2")
-			expirer := f.through(storetest.Watch(f.store, func(op storetest.Op) error {
-				if !hinted && op.Method == "Swap" {
-					return errInjected
-				}
-				return nil
-			}))
 			slow := f.through(storetest.Watch(f.store, func(op storetest.Op) error {
 				if op.Method == "Commit" && op.Done && op.Name == f.Location()+"/snapshot/snapshot-3" {
-					wantEqual(t, "the expiry ended", errorOf(expirer.Expire(f.ctx, keepOne)) == nil, hinted)
+					f.expireAndMaybeHint(hinted)
 					f.save(number, rival.load(number))
 				}
 				return nil
@@ -159,17 +153,30 @@ func TestAStrandedSnapshotDoesNotPassForARollback(t *testing.T) {
 }
 
 func TestAParentThatWasMadeAgainProvesNothing(t *testing.T) {
-	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
-	f.commit("1")
-	parent := f.load("snapshot/snapshot-1")
-	stalled := f.pausing("Commit", "snapshot-2", func() {
-		f.commit("2")
-		f.commit("3")
-		must(f.Expire(f.ctx, keepOne))
-		f.save("snapshot/snapshot-1", parent)
-	})
-	wantEqual(t, "snapshot", stalled.commit("9").ID, 4)
-	f.want(nil, "1", "2", "3", "9")
+	for _, hinted := range []bool{true, false} {
+		f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+		f.commit("1")
+		parent := f.load("snapshot/snapshot-1")
+		stalled := f.pausing("Commit", "snapshot-2", func() {
+			f.commit("2")
+			f.commit("3")
+			f.expireAndMaybeHint(hinted)
+			f.save("snapshot/snapshot-1", parent)
+		})
+		wantEqual(t, "snapshot", stalled.commit("9").ID, 4)
+		f.want(nil, "1", "2", "3", "9")
+	}
+}
+
+// expireAndMaybeHint keeps one snapshot. Unless hinted, the expiry fails when it comes to EARLIEST.
+func (f fixture) expireAndMaybeHint(hinted bool) {
+	_, err := f.through(storetest.Watch(f.store, func(op storetest.Op) error {
+		if !hinted && op.Method == "Swap" {
+			return errInjected
+		}
+		return nil
+	})).Expire(f.ctx, keepOne)
+	wantEqual(f.t, "the expiry ended", err == nil, hinted)
 }
 
 func TestAStrandedRivalDoesNotDisproveAnUnclearCommit(t *testing.T) {

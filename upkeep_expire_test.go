@@ -134,7 +134,7 @@ func TestExpiryDoesNotHurtAStalledWriter(t *testing.T) {
 	f := create(t, define("id BIGINT", "", "", ""))
 	f.commit("1")
 	listed, resume, expired := make(chan bool), make(chan bool), make(chan error)
-	expirer := f.pausing("Create", "EXPIRING", func() { listed <- true; <-resume })
+	expirer := f.pausing("Create", "tarn-expiry/", func() { listed <- true; <-resume })
 	stalled := f.pausing("Delete", "snapshot-2", func() {
 		go func() { expired <- errorOf(expirer.Expire(f.ctx, keepOne)) }()
 		<-listed

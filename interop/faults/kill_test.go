@@ -150,7 +150,7 @@ func (w warehouse) wantCleanable() {
 	live := w.run("", "show t files").out.String()
 	for _, name := range w.files() {
 		name, inTable := strings.CutPrefix(name, "default.db/t/")
-		if inTable && (strings.HasSuffix(name, ".tmp") || strings.Contains(name, "EXPIRING") || strings.HasPrefix(name, "bucket-") && !strings.Contains(live, name)) {
+		if inTable && (strings.HasSuffix(name, ".tmp") || strings.Contains(name, "tarn-expiry/") || strings.HasPrefix(name, "bucket-") && !strings.Contains(live, name)) {
 			w.Errorf("%s was left", name)
 		}
 	}

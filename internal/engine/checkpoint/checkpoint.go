@@ -105,6 +105,9 @@ func outcome(ctx context.Context, v *gate.View, i intent, latest *meta.Snapshot)
 	if latest == nil || i.Snapshot > latest.ID {
 		return false, false, nil
 	}
+	if i.Tentative { // and yet its number is taken
+		return false, true, nil
+	}
 	if i.Snapshot == latest.ID {
 		return latest.UUID == i.UUID, true, nil
 	}
@@ -169,9 +172,21 @@ func (s *State) Busy() bool {
 }
 
 // Intend records that next, the snapshot after the state's, will commit a checkpoint that was admitted.
-func (s *State) Intend(ctx context.Context, p *gate.Permit, m Mark, next *meta.Snapshot) error {
+// unused fails if any snapshot has had the number of next.
+//
+// An expiry is sure to settle only the intents that are older than the snapshots that it removes. So
+// the intent is tentative until it is known to be that old. Should the process stall before it makes
+// it firm, the expiry has stored the next record, and ErrMoved is the result.
+func (s *State) Intend(ctx context.Context, p *gate.Permit, m Mark, next *meta.Snapshot, unused func() error) error {
 	m.Snapshot, m.TimeMillis = next.ID, next.TimeMillis
-	s.Intents = append(s.Intents, intent{m, next.UUID})
+	s.Intents = append(s.Intents, intent{Mark: m, UUID: next.UUID, Tentative: true})
+	if err := s.store(ctx, p); err != nil {
+		return err
+	}
+	if err := unused(); err != nil {
+		return err
+	}
+	s.Intents[len(s.Intents)-1].Tentative = false
 	return s.store(ctx, p)
 }
 

@@ -41,7 +41,8 @@ type record struct {
 // intent says that a commit is about to create the snapshot of its Mark, with the given UUID.
 type intent struct {
 	Mark
-	UUID string `json:"uuid"`
+	UUID      string `json:"uuid"`
+	Tentative bool   `json:"tentative,omitempty"` // it will not before a later record says so
 }
 
 // dir suits every file system, whatever the id's length, case and characters. It also keeps what a

@@ -220,7 +220,7 @@ func (c *committer) try(ctx context.Context) (*meta.Snapshot, error) {
 	if err := c.writeChangelog(ctx, v, next); err != nil {
 		return nil, err
 	}
-	if err := c.intend(ctx, next); err != nil {
+	if err := c.intend(ctx, latest, next); err != nil {
 		return nil, err
 	}
 	if err := c.publish(ctx, latest, next); err != nil {

@@ -54,7 +54,7 @@ func (c *committer) checkAdvanced(ctx context.Context, latest *meta.Snapshot, ca
 }
 
 // intend makes next the snapshot of the commit's checkpoint, if it has one, and records that.
-func (c *committer) intend(ctx context.Context, next *meta.Snapshot) error {
+func (c *committer) intend(ctx context.Context, parent, next *meta.Snapshot) error {
 	if c.writer == nil {
 		return nil
 	}
@@ -66,14 +66,16 @@ func (c *committer) intend(ctx context.Context, next *meta.Snapshot) error {
 		next.Properties[payloadProperty] = base64.StdEncoding.EncodeToString(m.Payload)
 	}
 	c.intents = append(c.intents, next.UUID)
-	if err := c.writer.Intend(ctx, c.permit, m, next); errors.Is(err, checkpoint.ErrMoved) {
-		return errLostRace
-	} else if err != nil {
-		return err
-	}
-	// An expiry settles the intents that are older than the snapshots it removes, and no others.
-	taken, err := meta.FindSnapshot(ctx, c.permit, next.ID)
-	if taken != nil {
+	err := c.writer.Intend(ctx, c.permit, m, next, func() error {
+		taken, err := meta.FindSnapshot(ctx, c.permit, next.ID)
+		if err != nil {
+			return err
+		} else if taken != nil {
+			return errLostRace
+		}
+		return c.checkParent(ctx, parent) // which would have expired first
+	})
+	if errors.Is(err, checkpoint.ErrMoved) {
 		return errLostRace
 	}
 	return err

@@ -43,19 +43,7 @@ func (c *committer) publish(ctx context.Context, parent, next *meta.Snapshot) er
 		return err
 	}
 	// Preparing can take long. This look keeps nearly every stalled writer from a freed number.
-	var stored *meta.Snapshot
-	if parent == nil {
-		stored, err = meta.LatestSnapshot(ctx, c.permit)
-	} else {
-		stored, err = meta.FindSnapshot(ctx, c.permit, parent.ID)
-	}
-	if err != nil {
-		return err
-	}
-	if !stored.Same(parent) {
-		return errLostRace
-	}
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(c.checkParent(ctx, parent), ctx.Err()); err != nil {
 		return err
 	}
 	p := &publication{committer: c, parent: parent, next: next, path: meta.SnapshotPath(next.ID), data: data}
@@ -64,6 +52,20 @@ func (c *committer) publish(ctx context.Context, parent, next *meta.Snapshot) er
 		return err
 	}
 	return p.confirm(ctx)
+}
+
+// checkParent returns errLostRace if parent has gone, or if it is nil and the table has a snapshot.
+func (c *committer) checkParent(ctx context.Context, parent *meta.Snapshot) (err error) {
+	var stored *meta.Snapshot
+	if parent == nil {
+		stored, err = meta.LatestSnapshot(ctx, c.permit)
+	} else {
+		stored, err = meta.FindSnapshot(ctx, c.permit, parent.ID)
+	}
+	if err == nil && !stored.Same(parent) {
+		return errLostRace
+	}
+	return err
 }
 
 // insist asks a question until it is answered, whether or not ctx has ended.
@@ -207,17 +209,21 @@ func (p *publication) inquire(ctx context.Context) (standing, error) {
 	var parent *meta.Snapshot
 	if p.parent != nil {
 		// Expiry removes the oldest first: if the parent is still there, our number was never freed.
-		// But its own writer can have made it again after it expired, and then the hint lies past it.
+		// But its own writer can have made it again after it expired, and then a journal or the hint lies past it.
 		var err error
 		if parent, err = meta.FindSnapshot(ctx, p.permit, id-1); err != nil {
 			return untraceable, err
 		}
 		if parent.Same(p.parent) {
-			hint, err := p.permit.Get(ctx, meta.EarliestHint)
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			expiring, err := meta.ExpiringBefore(ctx, p.permit)
+			if err != nil {
 				return untraceable, err
 			}
-			if meta.ParseHint(hint) <= id {
+			hint, err := meta.ReadHint(ctx, p.permit, meta.EarliestHint)
+			if err != nil {
+				return untraceable, err
+			}
+			if max(expiring, hint) <= id {
 				return landed, nil
 			}
 		}
@@ -244,7 +250,7 @@ func (p *publication) inquire(ctx context.Context) (standing, error) {
 // afterGap judges a snapshot that is the last, and whose parent is gone though earlier numbers are
 // taken. A rollback leaves that, and so does an expiry up to ours after which stalled writers took them.
 func (p *publication) afterGap(ctx context.Context) (standing, error) {
-	journals, err := meta.Journals(ctx, p.permit) // before the hint, which is set before they go
+	expiring, err := meta.ExpiringBefore(ctx, p.permit)
 	if err != nil {
 		return untraceable, err
 	}
@@ -252,10 +258,7 @@ func (p *publication) afterGap(ctx context.Context) (standing, error) {
 	if err != nil {
 		return untraceable, err
 	}
-	for _, j := range journals {
-		earliest = max(earliest, j.Next.ID)
-	}
-	switch {
+	switch earliest = max(earliest, expiring); {
 	case earliest < p.next.ID:
 		return rolledBack, nil
 	case earliest > p.next.ID: // others have committed since the listing

@@ -33,7 +33,7 @@ func Clean(ctx context.Context, p *gate.Permit, age time.Duration, dryRun bool) 
 	if err := s.all(unfinished.Show(ctx)); err != nil {
 		return Report{}, err
 	}
-	depths := map[string]int{".": 0, "schema": 0, "tag": 0, "consumer": 0, checkpoint.Dir: 1}
+	depths := map[string]int{".": 0, "schema": 0, "tag": 0, "consumer": 0, meta.JournalDir: 0, checkpoint.Dir: 1}
 	for _, dir := range slices.Sorted(maps.Keys(depths)) {
 		if err := s.temporaries(unfinished.Show(ctx), dir, depths[dir]); err != nil {
 			return Report{}, err
@@ -105,8 +105,7 @@ func (s *sweep) files(ctx context.Context, dir string) error {
 			return err
 		}
 		name := dir + "/" + info.Name
-		history := strings.HasPrefix(name, "snapshot/snapshot-") || name == meta.LatestHint || name == meta.EarliestHint
-		if !history && !strings.HasPrefix(name, meta.JournalPrefix) { // the next expiry finishes a journal's work
+		if !strings.HasPrefix(name, "snapshot/snapshot-") && name != meta.LatestHint && name != meta.EarliestHint {
 			s.suspect(name, info)
 		}
 	}

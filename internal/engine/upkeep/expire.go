@@ -218,7 +218,7 @@ func (e *expiry) removeSnapshots(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	e.own.Path = meta.JournalPrefix + uuid.NewString()
+	e.own.Path = meta.JournalPath(e.own.Next.ID, uuid.NewString())
 	if err := e.permit.CreateBytes(ctx, e.own.Path, data); err != nil && !noRoom(err) {
 		return fmt.Errorf("write %s: %w", e.own.Path, err)
 	}

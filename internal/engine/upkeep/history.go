@@ -25,16 +25,16 @@ func history(ctx context.Context, v *gate.View) (*meta.Snapshot, []int64, error)
 
 // checkHistory looks for a snapshot that is missing between two others, or after the last.
 func checkHistory(ctx context.Context, v *gate.View) error {
-	hint, err := v.Get(ctx, meta.LatestHint)
-	if forgive(err, true) != nil {
+	hint, err := meta.ReadHint(ctx, v, meta.LatestHint)
+	if err != nil {
 		return err
 	}
 	latest, ids, err := history(ctx, v)
 	if latest == nil || err != nil {
 		return err
 	}
-	if id := meta.ParseHint(hint); id > latest.ID {
-		return errs.New(errs.Corrupt, "%s is missing: %s names it", meta.SnapshotPath(id), meta.LatestHint)
+	if hint > latest.ID {
+		return errs.New(errs.Corrupt, "%s is missing: %s names it", meta.SnapshotPath(hint), meta.LatestHint)
 	}
 	// Below the earliest lie only snapshots that expired during the listing, and those of stalled writers.
 	earliest, err := meta.EarliestSnapshotID(ctx, v)

@@ -3,14 +3,14 @@ package meta
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tarnlake/tarn/store"
 )
 
-// JournalPrefix starts the path of a journal. Java passes over such a file.
-const JournalPrefix = "snapshot/EXPIRING-"
+// JournalDir holds the journals. Java neither reads nor cleans it, and every commit can afford to list it.
+const JournalDir = "tarn-expiry"
 
 // Journal is an expiry's memory of snapshots, from before their own files are deleted until after the
 // files that they held are. It never decides that a file goes: it only says where to look.
@@ -33,18 +33,39 @@ func (j *Journal) check() error {
 	return nil
 }
 
-// Journals reads those of the expiries that are at work, or died at it.
-func Journals(ctx context.Context, r store.Reader) ([]Journal, error) {
-	var paths []string
-	for info, err := range r.List(ctx, "snapshot") {
+// JournalPath returns the place of a journal. The name repeats Next, so that a listing tells it.
+func JournalPath(next int64, unique string) string {
+	return fmt.Sprintf("%s/before-%d-%s", JournalDir, next, unique)
+}
+
+// listJournals returns the journals' paths in order, and the highest Next among them.
+func listJournals(ctx context.Context, r store.Reader) (paths []string, highest int64, _ error) {
+	for info, err := range r.List(ctx, JournalDir) {
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		if path := "snapshot/" + info.Name; !info.IsDir && strings.HasPrefix(path, JournalPrefix) {
-			paths = append(paths, path)
+		var next int64
+		if _, err := fmt.Sscanf(info.Name, "before-%d-", &next); err == nil && !info.IsDir {
+			paths, highest = append(paths, JournalDir+"/"+info.Name), max(highest, next)
 		}
 	}
 	slices.Sort(paths)
+	return paths, highest, nil
+}
+
+// ExpiringBefore returns the id below which unfinished expiries may have freed numbers, or 0. Ask it
+// before EarliestHint, which an expiry sets before it removes its journal.
+func ExpiringBefore(ctx context.Context, r store.Reader) (int64, error) {
+	_, highest, err := listJournals(ctx, r)
+	return highest, err
+}
+
+// Journals reads those of the expiries that are at work, or died at it.
+func Journals(ctx context.Context, r store.Reader) ([]Journal, error) {
+	paths, _, err := listJournals(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	var journals []Journal
 	for _, path := range paths {
 		j := Journal{Path: path}

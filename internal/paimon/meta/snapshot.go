@@ -194,7 +194,7 @@ func CheckInHistory(ctx context.Context, r store.Reader, s *Snapshot) error {
 
 // LatestSnapshot reads the newest snapshot, and returns nil if nothing was ever committed.
 func LatestSnapshot(ctx context.Context, r store.Reader) (*Snapshot, error) {
-	hint, err := readHint(ctx, r, LatestHint)
+	hint, err := ReadHint(ctx, r, LatestHint)
 	if err != nil {
 		return nil, err
 	}
@@ -254,8 +254,8 @@ func findWithParent(ctx context.Context, r store.Reader, id int64) (*Snapshot, e
 	return s, nil
 }
 
-// readHint returns 0 for a hint that is absent or unreadable.
-func readHint(ctx context.Context, r store.Reader, name string) (int64, error) {
+// ReadHint returns 0 for a hint that is absent or unreadable.
+func ReadHint(ctx context.Context, r store.Reader, name string) (int64, error) {
 	data, err := r.Get(ctx, name)
 	if err != nil && !absent(err) {
 		return 0, err
@@ -274,7 +274,7 @@ func ParseHint(data []byte) int64 {
 
 // EarliestSnapshotID returns the id of the oldest snapshot, or 0 if there is none.
 func EarliestSnapshotID(ctx context.Context, r store.Reader) (int64, error) {
-	hint, err := readHint(ctx, r, EarliestHint)
+	hint, err := ReadHint(ctx, r, EarliestHint)
 	if err != nil {
 		return 0, err
 	}
