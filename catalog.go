@@ -24,9 +24,13 @@ type Options struct {
 	// TempDir is the local directory for spills. The default is os.TempDir().
 	TempDir string
 
-	// Logger is told of faults that fail no call, such as a file that could not be cleaned up.
-	// The default discards them.
+	// Logger is warned of faults that fail no call, such as a file that could not be cleaned up.
+	// Commits, expiries and publications are logged as Info. The default discards everything.
 	Logger *slog.Logger
+
+	// Metrics, if set, is given each [Metric] as it is measured. It is called from several goroutines
+	// at once, in the midst of their work, so it must be quick and must not call Tarn.
+	Metrics func(Metric)
 }
 
 // Catalog is the tables of one warehouse. It holds no open file and needs no closing.
@@ -52,8 +56,7 @@ func Open(ctx context.Context, s store.Store, opts *Options) (*Catalog, error) {
 	}
 	o.Memory = cmp.Or(o.Memory, defaultMemory)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	names := catalog.New(gate.New(s))
-	names.Logger = o.Logger
+	names := catalog.New(gate.New(s).Observed(o.observer()))
 	return &Catalog{names: names, options: o, files: cache.New(o.Memory / 8)}, nil
 }
 

@@ -29,18 +29,13 @@ var errOvertaken = errors.New("the catalog changed")
 
 // Catalog is the tables of one warehouse. It is safe for goroutines.
 type Catalog struct {
-	// Logger is told of work that was left undone after a change had been committed.
-	Logger *slog.Logger
-
 	warehouse *gate.Warehouse
 	last      atomic.Pointer[version]
 	folds     atomic.Pointer[bool] // whether the store ignores case, once that is known
 }
 
 // New returns the catalog of a warehouse.
-func New(w *gate.Warehouse) *Catalog {
-	return &Catalog{warehouse: w, Logger: slog.New(slog.DiscardHandler)}
-}
+func New(w *gate.Warehouse) *Catalog { return &Catalog{warehouse: w} }
 
 // Flags returns the catalog's feature flags, and those that this build knows. A refusal for an
 // unknown reader bit comes with the flags.
@@ -112,8 +107,9 @@ func (c *Catalog) transact(ctx context.Context, access options.Access, decide fu
 	return errs.New(errs.Conflict, "other changes to the catalog came first %d times", mostTries)
 }
 
-func (c *Catalog) warn(message string, err error) {
+// warn logs work that was left undone after a change had been committed.
+func (c *Catalog) warn(ctx context.Context, message string, err error) {
 	if err != nil {
-		c.Logger.Warn(message, "error", err)
+		c.warehouse.Observer.Log(ctx, slog.LevelWarn, message, "error", err)
 	}
 }

@@ -37,7 +37,7 @@ func (c *Catalog) Stage(ctx context.Context, name string, spec Spec) (s *Staged,
 	}
 	// A drop that failed halfway must not cost the name its own directory.
 	if err = c.change(ctx, stage); err == nil && unfinished {
-		c.warn("files of a dropped table remain", c.resume(ctx, s.name.location()))
+		c.warn(ctx, "files of a dropped table remain", c.resume(ctx, s.name.location()))
 		err = c.change(ctx, stage)
 	}
 	return s, err
@@ -65,7 +65,7 @@ func (tx *txn) stage(ctx context.Context, name string, spec Spec) (*Staged, erro
 			return nil, err
 		}
 	}
-	if s.Permit, err = w.Through(s.storedSchema).PermitNew(ctx, s.Location, schema); err != nil {
+	if s.Permit, err = w.Through(s.Name, s.storedSchema).PermitNew(ctx, s.Location, schema); err != nil {
 		return nil, err
 	}
 	s.Permit.FoundBy(s.establish)
@@ -147,7 +147,7 @@ func (s *Staged) establish(ctx context.Context, first *meta.Snapshot) error {
 				"run 'tarn catalog migrate' before another engine writes to the table: %v", err)
 		}
 	}
-	s.catalog.warn("the table was made, but other engines may not see it before its next write", err)
+	s.catalog.warn(ctx, "the table was made, but other engines may not see it before its next write", err)
 	return nil
 }
 

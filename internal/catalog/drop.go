@@ -61,11 +61,11 @@ func (c *Catalog) Drop(ctx context.Context, name string, dryRun bool) (Dropped, 
 	})
 	const remain = "the table was dropped, but some of its files remain; drop it again to delete them"
 	if err == nil && h.token != "" {
-		c.warn(remain, h.finish(ctx, state{}))
+		c.warn(ctx, remain, h.finish(ctx, state{}))
 	}
 	if err == nil || errors.Is(err, errs.NotFound) {
 		for _, location := range leftovers {
-			c.warn(remain, c.resume(ctx, location))
+			c.warn(ctx, remain, c.resume(ctx, location))
 		}
 	}
 	if err != nil {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"strconv"
 	"time"
@@ -41,7 +42,7 @@ var (
 
 // manifestPermit returns a permit for __manifest that heeds the catalog's writer flags.
 func (c *Catalog) manifestPermit(ctx context.Context, create bool) (*gate.Permit, error) {
-	w := c.warehouse.Through(func(ctx context.Context) (*meta.Schema, error) {
+	w := c.warehouse.Through(manifestDir, func(ctx context.Context) (*meta.Schema, error) {
 		if err := c.CheckWritable(ctx); err != nil {
 			return nil, err
 		}
@@ -76,10 +77,13 @@ func (c *Catalog) commit(ctx context.Context, tx *txn) error {
 		if next.rows[k] = r; !r.exists() {
 			delete(next.rows, k)
 		}
+		if k.kind == tableRow || k.kind == namespaceRow {
+			c.warehouse.Observer.Log(ctx, slog.LevelInfo, "changed the catalog", string(k.kind), k.id, "exists", r.exists())
+		}
 	}
 	c.last.Store(next)
 	if s.ID%compactEvery == 0 || len(tx.edits) > compactEvery {
-		c.warn("the catalog was changed, but not compacted", c.upkeep(ctx, next))
+		c.warn(ctx, "the catalog was changed, but not compacted", c.upkeep(ctx, next))
 	}
 	return nil
 }
@@ -108,7 +112,7 @@ func (c *Catalog) apply(ctx context.Context, tx *txn) (*meta.Snapshot, error) {
 	}
 	s, err := commit.Apply(ctx, p, changes, o)
 	if err != nil {
-		c.warn("unused files were left in "+manifestDir, write.Discard(ctx, p, changes))
+		c.warn(ctx, "unused files were left in "+manifestDir, write.Discard(ctx, p, changes))
 	}
 	return s, err
 }

@@ -263,6 +263,6 @@ func (c *Catalog) DropNamespace(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	c.warn("the namespace was dropped, but its directory remains", c.warehouse.Site(name+namespaceSuffix, c.CheckWritable).RemoveIfEmpty(ctx))
+	c.warn(ctx, "the namespace was dropped, but its directory remains", c.warehouse.Site(name+namespaceSuffix, c.CheckWritable).RemoveIfEmpty(ctx))
 	return nil
 }

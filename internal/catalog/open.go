@@ -24,7 +24,7 @@ type opened struct {
 // View opens the table for reading.
 func (t *Table) View(ctx context.Context) (*gate.View, error) {
 	var found opened
-	v, err := t.catalog.warehouse.Through(func(ctx context.Context) (_ *meta.Schema, err error) {
+	v, err := t.catalog.warehouse.Through(t.Name, func(ctx context.Context) (_ *meta.Schema, err error) {
 		found, err = t.open(ctx)
 		return found.schema, err
 	}).View(ctx, t.Location)
@@ -52,12 +52,12 @@ func (t *Table) CheckReadable(ctx context.Context, v *gate.View) error {
 
 // Permit opens the table for writing. Whenever the permit checks again, it asks the catalog too.
 func (t *Table) Permit(ctx context.Context) (*gate.Permit, error) {
-	return t.catalog.warehouse.Through(t.storedSchema).Permit(ctx, t.Location)
+	return t.catalog.warehouse.Through(t.Name, t.storedSchema).Permit(ctx, t.Location)
 }
 
 // PermitWithin is Permit for one directory of derived files.
 func (t *Table) PermitWithin(ctx context.Context, dir string) (*gate.Permit, error) {
-	return t.catalog.warehouse.Through(t.storedSchema).PermitWithin(ctx, t.Location, dir)
+	return t.catalog.warehouse.Through(t.Name, t.storedSchema).PermitWithin(ctx, t.Location, dir)
 }
 
 // Schema returns the table's latest schema, provided that the reader flags of the catalog and of the

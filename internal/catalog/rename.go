@@ -49,7 +49,7 @@ func (c *Catalog) Deregister(ctx context.Context, name string) (location string,
 		return "", err
 	}
 	if unfinished {
-		c.warn("the table was deregistered, but its schema is not stored", c.resume(ctx, location))
+		c.warn(ctx, "the table was deregistered, but its schema is not stored", c.resume(ctx, location))
 	}
 	return location, nil
 }
@@ -161,7 +161,7 @@ func (c *Catalog) Migrate(ctx context.Context) (recorded int, err error) {
 		return 0, err
 	}
 	for _, location := range unfinished {
-		c.warn("work in "+location+" remains unfinished", c.resume(ctx, location))
+		c.warn(ctx, "work in "+location+" remains unfinished", c.resume(ctx, location))
 	}
 	return recorded, nil
 }

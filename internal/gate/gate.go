@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/cache"
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/observe"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/store"
@@ -20,7 +21,10 @@ const cacheBytes = 32 << 20
 
 // Warehouse is a store of tables. It is safe for goroutines.
 type Warehouse struct {
+	Observer observe.Observer
+
 	store  store.Store
+	bare   store.Store // without the Observer's timing
 	cache  *cache.Cache
 	build  Build
 	latest func(context.Context) (*meta.Schema, error) // see Through
@@ -31,14 +35,21 @@ func New(s store.Store) *Warehouse { return NewFor(thisBuild, s) }
 
 // NewFor is New for a program that knows other feature flags.
 func NewFor(b Build, s store.Store) *Warehouse {
-	return &Warehouse{store: s, cache: cache.New(cacheBytes), build: b}
+	return &Warehouse{store: s, bare: s, cache: cache.New(cacheBytes), build: b}
 }
 
-// Through returns the warehouse for opening one table, whose latest schema it gets from latest on
+// Observed returns the warehouse, telling o of its work.
+func (w *Warehouse) Observed(o observe.Observer) *Warehouse {
+	observed := *w
+	observed.Observer, observed.store = o, o.Store(w.bare)
+	return &observed
+}
+
+// Through returns the warehouse for opening the named table, whose latest schema it gets from latest on
 // every open and every later check. That gives a catalog its say in all that the gate lets through.
-func (w *Warehouse) Through(latest func(context.Context) (*meta.Schema, error)) *Warehouse {
+func (w *Warehouse) Through(table string, latest func(context.Context) (*meta.Schema, error)) *Warehouse {
 	guarded := *w
-	guarded.latest = latest
+	guarded.Observer.Table, guarded.latest = table, latest
 	return &guarded
 }
 
@@ -63,6 +74,7 @@ type View struct {
 	Schema       *meta.Schema // the latest when the view was made
 	Options      *options.Options
 	Cache        *cache.Cache // shared by all tables of the warehouse
+	Observer     observe.Observer
 
 	schemas sync.Map // by id; not in Cache, as a table that is made again reuses ids
 	options sync.Map // of those schemas
@@ -93,7 +105,10 @@ func (w *Warehouse) admit(location string, schema *meta.Schema, access options.A
 	if err != nil {
 		return nil, err
 	}
-	return &View{Reader: w.Sub(location), Location: location, URL: w.store.URL() + "/" + location, Schema: schema, Options: o, Cache: w.cache}, nil
+	return &View{
+		Reader: w.Sub(location), Location: location, URL: w.store.URL() + "/" + location,
+		Schema: schema, Options: o, Cache: w.cache, Observer: w.Observer,
+	}, nil
 }
 
 func checkLocation(location string) error {
@@ -106,7 +121,7 @@ func checkLocation(location string) error {
 // CheckOwn refuses a directory that is a symbolic link, or lies behind one. The store would refuse
 // each write there, but by then the catalog might have changed.
 func (w *Warehouse) CheckOwn(dir string) error {
-	if disk, ok := w.store.(interface{ CheckOwn(dir string) error }); ok {
+	if disk, ok := w.bare.(interface{ CheckOwn(dir string) error }); ok {
 		return disk.CheckOwn(dir)
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
@@ -57,7 +58,7 @@ func (p Publisher) Publish(ctx context.Context) (r Result, err error) {
 			continue
 		}
 		// Under steady commits, a racer's work may be all that this call was after.
-		if r.Status = t.status(); !t.stale() || first != nil && t.covers(first) {
+		if r.Status = t.measure(); !t.stale() || first != nil && t.covers(first) {
 			return r, t.last.Announce(ctx, permit)
 		}
 		if first == nil {
@@ -66,12 +67,15 @@ func (p Publisher) Publish(ctx context.Context) (r Result, err error) {
 		next, released, err := p.attempt(ctx, permit, t)
 		r.Released = append(r.Released, released...)
 		switch {
-		case err == nil && t.last.Number == 0:
-			first = nil // no version stood in the way of an expiry meanwhile, so look again
 		case err == nil:
+			founded := t.last.Number == 0
 			t.last, t.forked = next, false
-			r.Status = t.status()
-			return r, nil
+			r.Status = t.measure()
+			permit.Observer.Log(ctx, slog.LevelInfo, "published the Iceberg view", "snapshot", r.Snapshot, "metadata", r.MetadataLocation)
+			if !founded {
+				return r, nil
+			}
+			first = nil // no version stood in the way of an expiry meanwhile, so look again
 		case errors.Is(err, errs.Conflict):
 		case !errors.Is(err, fs.ErrNotExist) || !t.moved(ctx):
 			return r, err

@@ -17,6 +17,7 @@ import (
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/iceberg/ledger"
 	"github.com/tarnlake/tarn/internal/iceberg/spec"
+	"github.com/tarnlake/tarn/internal/observe"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/options"
 )
@@ -173,6 +174,13 @@ func (t *target) status() Status {
 	return s
 }
 
+// measure returns the status, and reports its lag.
+func (t *target) measure() Status {
+	s := t.status()
+	t.view.Observer.Measure(observe.Metric{Name: observe.IcebergLag, Value: float64(s.Lag)})
+	return s
+}
+
 // Inspect describes the view, and writes nothing.
 func Inspect(ctx context.Context, v *gate.View) (Status, error) {
 	if v.Options.Iceberg.Mode == options.NoView {
@@ -182,7 +190,7 @@ func Inspect(ctx context.Context, v *gate.View) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	s := t.status()
+	s := t.measure()
 	s.Stale = s.Stale || !t.last.Announced()
 	if t.last.Head() != nil {
 		s.FilesGone, err = t.filesGone(ctx)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"math"
 	"slices"
@@ -46,7 +47,9 @@ func Apply(ctx context.Context, p *gate.Permit, changes Changes, o Options) (*me
 		c.removeSuperseded(ctx)
 		return nil, nil
 	}
+	started := time.Now()
 	s, err := c.retry(ctx)
+	c.report(ctx, s, time.Since(started), err)
 	switch c.conclude(ctx, s, err); {
 	case errors.Is(err, errAdvanced):
 		c.files.settle(ctx, nil)
@@ -73,9 +76,10 @@ type committer struct {
 	permit  *gate.Permit
 	user    string
 
-	founding bool              // the table appears with this commit
-	writer   *checkpoint.State // as the last try found it
-	intents  []string          // the UUIDs of the snapshots that a checkpoint has tried
+	lostRaces int
+	founding  bool              // the table appears with this commit
+	writer    *checkpoint.State // as the last try found it
+	intents   []string          // the UUIDs of the snapshots that a checkpoint has tried
 
 	paths      []string         // of Added
 	indexPaths []string         // of AddedIndexes
@@ -153,7 +157,7 @@ func (c *committer) pathOf(e *manifest.Entry) (string, error) {
 // retry tries until the race is won, or the table's options say to give up.
 func (c *committer) retry(ctx context.Context) (*meta.Snapshot, error) {
 	started, o := time.Now(), c.permit.Options
-	for tries := 1; ; tries++ {
+	for {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -161,12 +165,13 @@ func (c *committer) retry(ctx context.Context) (*meta.Snapshot, error) {
 		if !errors.Is(err, errLostRace) {
 			return s, err
 		}
-		if tries > o.CommitMaxRetries || time.Since(started) > o.CommitTimeout {
+		if c.lostRaces++; c.lostRaces > o.CommitMaxRetries || time.Since(started) > o.CommitTimeout {
 			return nil, errs.New(errs.Conflict, "other commits came first %d times in %s, which is as long as commit.max-retries and commit.timeout allow",
-				tries, time.Since(started).Round(time.Millisecond))
+				c.lostRaces, time.Since(started).Round(time.Millisecond))
 		}
 		c.files.discardExcept(ctx, namesOf(c.additions, c.merged.outputs))
-		pause(ctx, backoff(o, tries))
+		c.permit.Observer.Log(ctx, slog.LevelDebug, "another commit came first; trying again", "retries", c.lostRaces)
+		pause(ctx, backoff(o, c.lostRaces))
 	}
 }
 
@@ -300,13 +305,8 @@ func (c *committer) check(ctx context.Context, v *gate.View, latest *meta.Snapsh
 func (c *committer) successor(v *gate.View, latest *meta.Snapshot) *meta.Snapshot {
 	next := &meta.Snapshot{
 		Version: meta.Version, UUID: uuid.NewString(), ID: 1, SchemaID: v.Schema.ID,
-		CommitUser: c.user, CommitIdentifier: math.MaxInt64, CommitKind: meta.CommitAppend,
+		CommitUser: c.user, CommitIdentifier: math.MaxInt64, CommitKind: c.kind(),
 		TimeMillis: time.Now().UnixMilli(), NextRowID: new(int64), Operation: c.Operation,
-	}
-	if c.Compact {
-		next.CommitKind = meta.CommitCompact
-	} else if c.Overwrite || c.Restore || len(c.Deleted) > 0 || c.changesVectors() {
-		next.CommitKind = meta.CommitOverwrite
 	}
 	if latest == nil {
 		return next
@@ -321,6 +321,16 @@ func (c *committer) successor(v *gate.View, latest *meta.Snapshot) *meta.Snapsho
 		next.Statistics = latest.Statistics
 	}
 	return next
+}
+
+func (c *committer) kind() string {
+	switch {
+	case c.Compact:
+		return meta.CommitCompact
+	case c.Overwrite || c.Restore || len(c.Deleted) > 0 || c.changesVectors():
+		return meta.CommitOverwrite
+	}
+	return meta.CommitAppend
 }
 
 // writeHints and removeSuperseded follow a commit that has landed, so they cannot fail it.

@@ -87,7 +87,7 @@ func look(ctx context.Context, p *gate.Permit) (s state, err error) {
 // buckets returns the live files, bucket by bucket, and within each in commit order.
 func (s state) buckets(ctx context.Context) ([][]*manifest.Entry, error) {
 	var buckets [][]*manifest.Entry
-	positions := map[commit.Bucket]int{}
+	positions, runs := map[commit.Bucket]int{}, newRunCount()
 	for e, err := range plan.Entries(ctx, s.view, plan.Request{Snapshot: s.snapshot, RealBuckets: true, KeepStats: true, Partitions: s.scope.partitions()}) {
 		if err != nil {
 			return nil, err
@@ -101,7 +101,9 @@ func (s state) buckets(ctx context.Context) ([][]*manifest.Entry, error) {
 			i, positions[b], buckets = len(buckets), len(buckets), append(buckets, nil)
 		}
 		buckets[i] = append(buckets[i], e)
+		runs.add(e)
 	}
+	runs.report(s.view)
 	return buckets, nil
 }
 

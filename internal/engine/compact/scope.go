@@ -44,26 +44,19 @@ func Crowded(ctx context.Context, v *gate.View, commits []*meta.Snapshot) (Bucke
 			return nil, err
 		}
 	}
-	type level struct {
-		commit.Bucket
-		level int32
+	runs, crowded, limit := newRunCount(), Buckets{}, v.Options.Compaction.MinFiles
+	if v.Schema.Keyed() {
+		limit = v.Options.Compaction.Trigger
 	}
-	o, keyed := v.Options, v.Schema.Keyed()
-	runs, seen, crowded := map[commit.Bucket]int{}, map[level]bool{}, Buckets{}
 	for e, err := range plan.Entries(ctx, v, plan.Request{Snapshot: commits[len(commits)-1], RealBuckets: true, Partitions: touched.partitions()}) {
 		if err != nil {
 			return nil, err
 		}
-		b, limit := bucketOf(e), o.Compaction.MinFiles
-		if keyed {
-			limit = o.Compaction.Trigger
-		}
-		if l := (level{b, e.File.Level}); touched[b] && (l.level == 0 || !seen[l]) {
-			if seen[l], runs[b] = true, runs[b]+1; runs[b] >= limit {
-				crowded[b] = true
-			}
+		if b := bucketOf(e); touched[b] && runs.add(e) >= limit {
+			crowded[b] = true
 		}
 	}
+	runs.report(v)
 	return crowded, nil
 }
 

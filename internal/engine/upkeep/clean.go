@@ -53,7 +53,10 @@ func Clean(ctx context.Context, p *gate.Permit, age time.Duration, dryRun bool) 
 	if err := report.add(ctx, v, orphans); err != nil || dryRun {
 		return report, err
 	}
-	return report, remove(ctx, p, orphans)
+	if err = remove(ctx, p, orphans); err == nil {
+		report.log(ctx, p, "removed orphan files")
+	}
+	return report, err
 }
 
 // sweep lists the files that are old enough.

@@ -55,7 +55,11 @@ func Expire(ctx context.Context, p *gate.Permit, r Retention) (Report, error) {
 	if e.journals, err = meta.Journals(ctx, v); err != nil || len(e.journals)+len(e.own.Expired) == 0 {
 		return Report{}, err
 	}
-	return e.run(ctx, r.DryRun)
+	report, err := e.run(ctx, r.DryRun)
+	if err == nil && !r.DryRun {
+		report.log(ctx, p, "expired snapshots")
+	}
+	return report, err
 }
 
 type expiry struct {

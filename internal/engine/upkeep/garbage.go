@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/gate"
@@ -15,6 +16,10 @@ type Report struct {
 	Snapshots    int64
 	Files, Bytes int64    // those of the snapshots included
 	Paths        []string // from the table's root, sorted
+}
+
+func (r Report) log(ctx context.Context, p *gate.Permit, message string) {
+	p.Observer.Log(ctx, slog.LevelInfo, message, "snapshots", r.Snapshots, "files", r.Files, "bytes", r.Bytes)
 }
 
 // target is a file to delete.
