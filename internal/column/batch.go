@@ -38,3 +38,6 @@ func (b Batch) Select(positions []int) Batch {
 	}
 	return Batch{Columns: columns, Rows: b.Rows}
 }
+
+// Clone returns the rows in memory of their own.
+func (b Batch) Clone() Batch { return CopyBatch([]Batch{b}, []Span{{Len: int32(b.Rows)}}) }

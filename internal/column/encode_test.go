@@ -22,7 +22,7 @@ func TestEncodingsAreEqualJustWhereValuesAre(t *testing.T) {
 	fields := columntest.AllTypes()
 	for seed := range uint64(4) {
 		b := columntest.Random(rand.New(rand.NewPCG(seed, 1)), fields, rows)
-		copied := column.CopyBatch([]column.Batch{b}, []column.Span{{Len: rows}})
+		copied := b.Clone()
 		for c, a := range b.Columns {
 			left, right := encoderOf(a), encoderOf(copied.Columns[c])
 			for i := range int64(rows) {

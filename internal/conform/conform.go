@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/suggest"
@@ -43,14 +44,14 @@ func batch(rec arrow.RecordBatch, fields []types.Field, keyIDs []int, borrow boo
 			return column.Batch{}, nil, InColumn(RowKindColumn, err)
 		}
 	}
-	retractions := slices.ContainsFunc(kinds, retracts)
+	retractions := slices.ContainsFunc(kinds, merge.IsRetraction)
 	for i, f := range fields {
 		s := source{n: b.Rows, borrow: borrow}
 		if positions[i] >= 0 {
 			s.array = rec.Column(positions[i])
 		}
 		if f.Type.NotNull && retractions && !slices.Contains(keyIDs, f.ID) {
-			s.excused = func(row int) bool { return retracts(kinds[row]) }
+			s.excused = func(row int) bool { return merge.IsRetraction(kinds[row]) }
 		} else if f.Type.NotNull && s.array == nil && b.Rows > 0 {
 			return column.Batch{}, nil, errs.New(errs.Invalid, "column %q is missing, and it is NOT NULL", f.Name)
 		}

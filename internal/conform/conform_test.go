@@ -15,6 +15,7 @@ import (
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/column/columntest"
 	"github.com/tarnlake/tarn/internal/conform"
+	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -229,7 +230,7 @@ func TestRetractionsNeedOnlyTheirKey(t *testing.T) {
 	ids := fromJSON(i64, `[1, 2]`)
 	for _, kinds := range []arrow.Array{fromJSON(str, `["-D", "UPDATE_BEFORE"]`), fromJSON(i64, `[3, 1]`)} {
 		b, got, err := conform.Batch(record("_row_kind id", kinds, ids), fields, []int{1})
-		if err != nil || !slices.Equal(got, []int8{conform.Delete, conform.UpdateBefore}) {
+		if err != nil || !slices.Equal(got, []int8{merge.Delete, merge.UpdateBefore}) {
 			t.Fatalf("got kinds %v, %v", got, err)
 		}
 		for i, want := range []string{`[1, 2]`, `["", ""]`, `[{"a": 0}, {"a": 0}]`, `[[0, 0], [0, 0]]`} {

@@ -4,30 +4,21 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
 // RowKindColumn is the reserved column that says what each row does to its key.
 const RowKindColumn = "_row_kind"
 
-// Paimon's row kinds, as stored.
-const (
-	Insert int8 = iota
-	UpdateBefore
-	UpdateAfter
-	Delete
-)
-
 var kindNames = [...][2][]byte{
-	Insert:       {[]byte("+I"), []byte("insert")},
-	UpdateBefore: {[]byte("-U"), []byte("update_before")},
-	UpdateAfter:  {[]byte("+U"), []byte("update_after")},
-	Delete:       {[]byte("-D"), []byte("delete")},
+	merge.Insert:       {[]byte("+I"), []byte("insert")},
+	merge.UpdateBefore: {[]byte("-U"), []byte("update_before")},
+	merge.UpdateAfter:  {[]byte("+U"), []byte("update_after")},
+	merge.Delete:       {[]byte("-D"), []byte("delete")},
 }
 
 var errNotKind = errors.New("not a row kind: use +I, -U, +U or -D; insert, update_before, update_after or delete; or the integers 0 to 3")
-
-func retracts(kind int8) bool { return kind == UpdateBefore || kind == Delete }
 
 // rowKinds reads a column of integers or of names.
 func rowKinds(s source) ([]int8, error) {
@@ -40,7 +31,7 @@ func rowKinds(s source) ([]int8, error) {
 	}
 	kinds, err := numbers[int8](s, t)
 	for i, kind := range kinds {
-		if kind < Insert || kind > Delete {
+		if kind < merge.Insert || kind > merge.Delete {
 			return nil, s.refuse(i, errNotKind)
 		}
 	}

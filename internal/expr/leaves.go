@@ -10,7 +10,7 @@ import (
 // order is SQL's order for one column's values. It differs from types.Compare only for floats.
 type order struct{ float bool }
 
-func orderOf(t types.Type) order { return order{t.Kind == types.Float || t.Kind == types.Double} }
+func orderOf(t types.Type) order { return order{t.IsFloat()} }
 
 func (o order) compare(a, b types.Value) int {
 	if o.float && a.Float() == 0 && b.Float() == 0 {

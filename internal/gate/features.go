@@ -55,15 +55,8 @@ func checkType(column string, t types.Type) error {
 	if t.Kind == types.Variant || t.Kind == types.Blob {
 		return errs.New(errs.Unsupported, "column %q: type %s is not supported", column, t.Kind)
 	}
-	parts := []*types.Type{t.Key, t.Elem}
-	for i := range t.Fields {
-		parts = append(parts, &t.Fields[i].Type)
-	}
-	for _, part := range parts {
-		if part == nil {
-			continue
-		}
-		if err := checkType(column, *part); err != nil {
+	for part := range t.Parts() {
+		if err := checkType(column, part); err != nil {
 			return err
 		}
 	}

@@ -162,9 +162,9 @@ func (v *View) OptionsByID(ctx context.Context, id int64) (*options.Options, err
 	return o, err
 }
 
-// Descends returns errs.Conflict unless schema is one of this table's, rather than of a table
+// checkSameTable returns errs.Conflict unless schema is one of this table's, rather than of a table
 // that had its place before.
-func (v *View) Descends(ctx context.Context, schema *meta.Schema) error {
+func (v *View) checkSameTable(ctx context.Context, schema *meta.Schema) error {
 	stored := v.Schema
 	if schema.ID != stored.ID {
 		var err error

@@ -206,7 +206,7 @@ func (p *Permit) Recheck(ctx context.Context) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := view.Descends(ctx, p.Schema); err != nil {
+	if err := view.checkSameTable(ctx, p.Schema); err != nil {
 		return nil, err
 	}
 	return view, nil

@@ -145,7 +145,7 @@ func (k *bucket) showAlone(ctx context.Context, stack plan.Stack) error {
 	if err != nil {
 		return err
 	}
-	if k.to.schema.Keyed() && read.MayRetract(f) {
+	if k.to.schema.Keyed() && f.MayRetract() {
 		var position uint32
 		for b, err := range k.stored(ctx, stack, read.Request{Columns: []types.Field{meta.KindField}}) {
 			if err != nil {
@@ -179,7 +179,7 @@ func (k *bucket) read(ctx context.Context, files []*manifest.File, req read.Requ
 	req.Limit, req.Memory, req.TempDir, req.Paths = -1, k.work()/4, k.TempDir, k.paths
 	split := k.after
 	split.Files = files
-	return read.Batches(ctx, k.view, func(yield func(plan.Split, error) bool) { yield(split, nil) }, req)
+	return read.Batches(ctx, k.view, plan.Given(split), req)
 }
 
 // stored reads a stack's rows as they are stored, with none replaced or deleted.

@@ -71,7 +71,7 @@ func (k *bucket) findRivals(ctx context.Context, changed, kept []*manifest.File)
 	key := k.to.schema.KeyFields()
 	ranges := make([]binrow.Range, len(changed))
 	for i, f := range changed {
-		if ranges[i], err = binrow.DecodeRange(key, f.MinKey, f.MaxKey); err != nil {
+		if ranges[i], err = f.KeyRange(key); err != nil {
 			return nil, err
 		}
 	}
@@ -85,7 +85,7 @@ func (k *bucket) findRivals(ctx context.Context, changed, kept []*manifest.File)
 	}
 	touched = rows{}
 	for _, f := range kept {
-		within, err := binrow.DecodeRange(key, f.MinKey, f.MaxKey)
+		within, err := f.KeyRange(key)
 		if err != nil {
 			return nil, err
 		}
@@ -112,7 +112,7 @@ func (k *bucket) findRivals(ctx context.Context, changed, kept []*manifest.File)
 // outrank reports whether each row of the added files replaces whatever the kept ones have for its key.
 func (k *bucket) outrank(added, kept []*manifest.File) bool {
 	return k.rules.Plain() && !slices.ContainsFunc(added, func(f *manifest.File) bool {
-		return f.Level > 0 || k.view.Options.IgnoreDelete && read.MayRetract(f) ||
+		return f.Level > 0 || k.view.Options.IgnoreDelete && f.MayRetract() ||
 			slices.ContainsFunc(kept, func(old *manifest.File) bool { return old.MaxSequence >= f.MinSequence })
 	})
 }

@@ -6,13 +6,13 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 	"strconv"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/iceberg/ledger"
 	"github.com/tarnlake/tarn/internal/iceberg/spec"
@@ -26,8 +26,6 @@ const (
 	// smallManifests of them.
 	manifestEntries = 1024
 	smallManifests  = 16
-
-	memoryPerWorker = 64 << 20
 )
 
 // builder writes the files of one snapshot of the view.
@@ -59,7 +57,7 @@ type oldManifest struct {
 // write fills in the manifest list and the summary of a state's snapshot.
 func (d *draft) write(ctx context.Context, from *state, to state) (err error) {
 	b := &builder{draft: d, from: from, to: to, layout: d.next.Layout(d.view), rules: rulesOf(to.schema), removed: map[string]bool{}}
-	b.workers = make(chan struct{}, min(max(d.Memory/memoryPerWorker, 1), int64(runtime.GOMAXPROCS(0))))
+	b.workers = make(chan struct{}, column.Workers(d.Memory))
 	if b.schema, err = d.addSchema(to.schema); err != nil {
 		return err
 	}

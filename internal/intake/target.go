@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tarnlake/tarn/internal/conform"
+	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/intake/cell"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -89,15 +90,14 @@ func newRecord(names []string, columns []arrow.Array, rows int) arrow.RecordBatc
 
 // nameKinds replaces the row kinds that text gives as numbers with their names.
 func nameKinds(kinds *array.String) arrow.Array {
-	names := [...]string{conform.Insert: "+I", conform.UpdateBefore: "-U", conform.UpdateAfter: "+U", conform.Delete: "-D"}
 	b := array.NewStringBuilder(memory.DefaultAllocator)
 	b.Reserve(kinds.Len())
 	for i := range kinds.Len() {
 		switch kind := kinds.Value(i); {
 		case kinds.IsNull(i):
 			b.AppendNull()
-		case len(kind) == 1 && int(kind[0]-'0') < len(names):
-			b.Append(names[kind[0]-'0'])
+		case len(kind) == 1 && int(kind[0]-'0') < len(merge.KindNames):
+			b.Append(merge.KindNames[kind[0]-'0'])
 		default:
 			b.Append(kind)
 		}

@@ -28,17 +28,17 @@ func scalarCodec(g reflect.Type, t types.Type) codec {
 		return bytesCodec(g)
 	case kind == reflect.String:
 		return spelledCodec(t)
-	case isTime(g) && (t.Kind == types.Date || t.Kind == types.Timestamp || t.Kind == types.TimestampLTZ):
+	case isTime(g) && (t.Kind == types.Date || t.IsTimestamp()):
 		return timeCodec(t)
 	case g == durationType && t.Kind == types.Time:
 		return timeOfDayCodec
 	case kind == reflect.Bool && t.Kind == types.Boolean:
 		return boolCodec
-	case kind == reflect.Float32 && (t.Kind == types.Float || t.Kind == types.Double):
+	case kind == reflect.Float32 && t.IsFloat():
 		return floatCodec[float32](g, t)
-	case kind == reflect.Float64 && (t.Kind == types.Float || t.Kind == types.Double):
+	case kind == reflect.Float64 && t.IsFloat():
 		return floatCodec[float64](g, t)
-	case t.Kind >= types.TinyInt && t.Kind <= types.BigInt, t.Kind == types.Decimal && t.Scale == 0:
+	case t.IsInteger(), t.Kind == types.Decimal && t.Scale == 0:
 		signed := kind >= reflect.Int && kind <= reflect.Int64
 		if signed || kind >= reflect.Uint && kind <= reflect.Uint64 {
 			return integerCodecs[integerShape{signed, g.Bits()}](g, t)

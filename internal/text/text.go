@@ -47,13 +47,13 @@ func Parse(t types.Type, s []byte) (types.Value, error) {
 		v, err := ParseBytes(nil, s, t.Length)
 		return types.BytesValue(v), err
 	case types.Date:
-		v, err := ParseDate(s)
+		v, err := parseDate(s)
 		return types.IntValue(int64(v)), err
 	case types.Time:
 		v, err := ParseTime(s, t.Precision)
 		return types.IntValue(int64(v)), err
 	case types.Timestamp, types.TimestampLTZ:
-		v, err := ParseTimestamp(s, t.Precision, t.Kind == types.TimestampLTZ)
+		v, err := parseTimestamp(s, t.Precision, t.Kind == types.TimestampLTZ)
 		return types.IntValue(v), err
 	default:
 		return types.Value{}, errNested
@@ -77,11 +77,11 @@ func Append(dst []byte, t types.Type, v types.Value) []byte {
 	case types.Binary, types.VarBinary:
 		return AppendBytes(dst, v.Bytes())
 	case types.Date:
-		return AppendDate(dst, int32(v.Int()))
+		return appendDate(dst, int32(v.Int()))
 	case types.Time:
-		return AppendTime(dst, int32(v.Int()))
+		return appendTime(dst, int32(v.Int()))
 	case types.Timestamp, types.TimestampLTZ:
-		return AppendTimestamp(dst, v.Int(), t.Precision, t.Kind == types.TimestampLTZ)
+		return appendTimestamp(dst, v.Int(), t.Precision, t.Kind == types.TimestampLTZ)
 	default:
 		return strconv.AppendInt(dst, v.Int(), 10)
 	}

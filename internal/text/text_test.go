@@ -116,8 +116,8 @@ func TestTimestampsAgreeWithTime(t *testing.T) {
 	for range 20_000 {
 		moment := time.UnixMicro(random.Int64N(3e17) - 6e16).In(time.FixedZone("", (random.IntN(97)-48)*900))
 		s := moment.Format(time.RFC3339Nano)
-		got, err := ParseTimestamp([]byte(s), 6, true)
-		printed, printErr := time.Parse(time.RFC3339Nano, string(AppendTimestamp(nil, got, 6, true)))
+		got, err := parseTimestamp([]byte(s), 6, true)
+		printed, printErr := time.Parse(time.RFC3339Nano, string(appendTimestamp(nil, got, 6, true)))
 		if err != nil || printErr != nil || got != moment.UnixMicro() || !printed.Equal(moment) {
 			t.Fatalf("%s: got %d, %v, and printed %v, %v", s, got, err, printed, printErr)
 		}
@@ -127,13 +127,13 @@ func TestTimestampsAgreeWithTime(t *testing.T) {
 func TestExtremeTimesReadBack(t *testing.T) {
 	for _, v := range []int64{math.MinInt64, -1, math.MaxInt64} {
 		for _, precision := range []int{3, 6, 9} {
-			s := AppendTimestamp(nil, v, precision, false)
-			if got, err := ParseTimestamp(s, precision, false); got != v || err != nil {
+			s := appendTimestamp(nil, v, precision, false)
+			if got, err := parseTimestamp(s, precision, false); got != v || err != nil {
 				t.Errorf("%s: got %d, %v", s, got, err)
 			}
 		}
-		s := AppendDate(nil, int32(v>>32))
-		if got, err := ParseDate(s); got != int32(v>>32) || err != nil {
+		s := appendDate(nil, int32(v>>32))
+		if got, err := parseDate(s); got != int32(v>>32) || err != nil {
 			t.Errorf("%s: got %d, %v", s, got, err)
 		}
 	}
@@ -145,7 +145,7 @@ func TestCalendarAgreesWithTime(t *testing.T) {
 			for day := range 33 {
 				s := fmt.Sprintf("%04d-%02d-%02d", year, month, day)
 				want, wantErr := time.Parse(time.DateOnly, s)
-				if got, err := ParseDate([]byte(s)); (err == nil) != (wantErr == nil) || err == nil && int64(got)*secondsPerDay != want.Unix() {
+				if got, err := parseDate([]byte(s)); (err == nil) != (wantErr == nil) || err == nil && int64(got)*secondsPerDay != want.Unix() {
 					t.Fatalf("%s: got %d, %v", s, got, err)
 				}
 			}

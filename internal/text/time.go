@@ -11,18 +11,16 @@ import (
 	"time"
 )
 
-// The causes for text that is not shaped like the type at all.
-var (
-	ErrNotDate      = errors.New("not a date such as 2024-01-31")
-	ErrNotTimestamp = errors.New("not a timestamp such as 2024-01-31 13:45:00")
-)
+// ErrNotDate is the cause for text that is not shaped like a date at all.
+var ErrNotDate = errors.New("not a date such as 2024-01-31")
 
 var (
-	errNotTime   = errors.New("not a time such as 13:45:00")
-	errNoSuchDay = errors.New("no such day in the calendar")
-	errTimeOfDay = errors.New("has a time of day, which a DATE would lose")
-	errZone      = errors.New("has a time zone, which only TIMESTAMP_LTZ keeps")
-	errTimeRange = errors.New("too far from 1970 for the type")
+	errNotTimestamp = errors.New("not a timestamp such as 2024-01-31 13:45:00")
+	errNotTime      = errors.New("not a time such as 13:45:00")
+	errNoSuchDay    = errors.New("no such day in the calendar")
+	errTimeOfDay    = errors.New("has a time of day, which a DATE would lose")
+	errZone         = errors.New("has a time zone, which only TIMESTAMP_LTZ keeps")
+	errTimeRange    = errors.New("too far from 1970 for the type")
 )
 
 const (
@@ -47,14 +45,14 @@ func ScanMoment(s []byte) (m Moment, err error) {
 		return m, err
 	}
 	if s[0] != ' ' && s[0]|0x20 != 't' {
-		return m, ErrNotTimestamp
+		return m, errNotTimestamp
 	}
 	if m.Seconds, m.Nanos, s, m.HasTime = cutClock(s[1:]); !m.HasTime {
-		return m, ErrNotTimestamp
+		return m, errNotTimestamp
 	}
 	if len(s) > 0 {
 		if m.Offset, m.HasZone = scanZone(s); !m.HasZone {
-			return m, ErrNotTimestamp
+			return m, errNotTimestamp
 		}
 	}
 	return m, nil
@@ -103,10 +101,10 @@ func checkPrecision(nanos int64, precision int) error {
 // unitDigits returns the fraction digits of types.Type.Unit.
 func unitDigits(precision int) int { return max((precision+2)/3*3, 3) }
 
-// ParseDate returns days since 1970-01-01.
-func ParseDate(s []byte) (int32, error) {
+// parseDate returns days since 1970-01-01.
+func parseDate(s []byte) (int32, error) {
 	m, err := ScanMoment(s)
-	if errors.Is(err, ErrNotTimestamp) {
+	if errors.Is(err, errNotTimestamp) {
 		return 0, ErrNotDate
 	} else if err != nil {
 		return 0, err
@@ -114,11 +112,11 @@ func ParseDate(s []byte) (int32, error) {
 	return m.Date()
 }
 
-// ParseTimestamp is ScanMoment followed by Moment.Timestamp.
-func ParseTimestamp(s []byte, precision int, zoned bool) (int64, error) {
+// parseTimestamp is ScanMoment followed by Moment.Timestamp.
+func parseTimestamp(s []byte, precision int, zoned bool) (int64, error) {
 	m, err := ScanMoment(s)
 	if errors.Is(err, ErrNotDate) {
-		return 0, ErrNotTimestamp
+		return 0, errNotTimestamp
 	} else if err != nil {
 		return 0, err
 	}
@@ -162,7 +160,7 @@ var (
 	daysSinceMarch1 = [...]uint64{306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275}
 )
 
-// ISODate is a quick ParseDate for that spelling alone.
+// ISODate is a quick parseDate for that spelling alone.
 func ISODate(s []byte) (days int32, ok bool) {
 	if len(s) != ISODateBytes {
 		return 0, false
@@ -272,8 +270,8 @@ func scanZone(s []byte) (offset int64, ok bool) {
 	return 0, false
 }
 
-// AppendDate writes days since 1970-01-01 as 2024-01-31.
-func AppendDate(dst []byte, days int32) []byte { return appendDays(dst, int64(days)) }
+// appendDate writes days since 1970-01-01 as 2024-01-31.
+func appendDate(dst []byte, days int32) []byte { return appendDays(dst, int64(days)) }
 
 func appendDays(dst []byte, days int64) []byte {
 	year, month, day := time.Unix(days*secondsPerDay, 0).UTC().Date()
@@ -293,8 +291,8 @@ func appendDays(dst []byte, days int64) []byte {
 
 func appendPair(dst []byte, v int64) []byte { return append(dst, byte('0'+v/10), byte('0'+v%10)) }
 
-// AppendTime writes milliseconds since midnight as 13:45:00, with a fraction if there is one.
-func AppendTime(dst []byte, millis int32) []byte {
+// appendTime writes milliseconds since midnight as 13:45:00, with a fraction if there is one.
+func appendTime(dst []byte, millis int32) []byte {
 	if millis < 0 {
 		// Not a time of day, but another writer may have stored it.
 		dst = append(dst, '-')
@@ -320,9 +318,9 @@ func appendClock(dst []byte, seconds, nanos int64) []byte {
 	return appendPadded(append(dst, '.'), uint64(nanos), 9)
 }
 
-// AppendTimestamp writes v, in the unit of that precision, as 2024-01-31T13:45:00, with 3, 6 or 9
+// appendTimestamp writes v, in the unit of that precision, as 2024-01-31T13:45:00, with 3, 6 or 9
 // more digits if it needs them, and Z if zoned.
-func AppendTimestamp(dst []byte, v int64, precision int, zoned bool) []byte {
+func appendTimestamp(dst []byte, v int64, precision int, zoned bool) []byte {
 	digits := unitDigits(precision)
 	seconds, part := floorDivide(v, powersOfTen[digits])
 	days, seconds := floorDivide(seconds, secondsPerDay)

@@ -38,8 +38,6 @@ type Request struct {
 	TempDir string
 }
 
-const defaultMemory = 512 << 20
-
 type (
 	batches = iter.Seq2[column.Batch, error]
 	// pair is something of the earlier state and of the later.
@@ -60,7 +58,7 @@ var errStopped = errors.New("the caller wants no more rows")
 
 // Batches yields the changes. An update_after directly follows its update_before, in one batch.
 func Batches(ctx context.Context, v *gate.View, req Request) iter.Seq2[column.Batch, error] {
-	req.Memory = cmp.Or(req.Memory, defaultMemory)
+	req.Memory = cmp.Or(req.Memory, column.DefaultMemory)
 	columns := slices.DeleteFunc(slices.Clone(req.Columns), func(c types.Field) bool { return c.ID == TypeField.ID })
 	return func(yield func(column.Batch, error) bool) {
 		f := &feed{Request: req, view: v, columns: columns, yield: yield}
@@ -98,13 +96,7 @@ func (f *feed) request(columns []types.Field) read.Request {
 }
 
 func (f *feed) read(ctx context.Context, splits []plan.Split, req read.Request) batches {
-	return read.Batches(ctx, f.view, func(yield func(plan.Split, error) bool) {
-		for _, s := range splits {
-			if !yield(s, nil) {
-				return
-			}
-		}
-	}, req)
+	return read.Batches(ctx, f.view, plan.Given(splits...), req)
 }
 
 type kind uint8

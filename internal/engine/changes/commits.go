@@ -68,5 +68,5 @@ func (f *feed) keepsRows(ctx context.Context, s *meta.Snapshot, delta pair[[]fil
 	}
 	_, expires := schema.Options["record-level.expire-time"]
 	o := f.view.Options
-	return !expires && o.MergeEngine == "deduplicate" && !o.IgnoreDelete && !o.DeletionVectors, nil
+	return !expires && o.MergeEngine == meta.Deduplicate && !o.IgnoreDelete && !o.DeletionVectors, nil
 }

@@ -2,7 +2,6 @@ package changes
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/engine/plan"
@@ -68,7 +67,7 @@ func (f *feed) keyRangesOf(files []file) (*expr.Predicate, error) {
 	ranges := make([]binrow.Range, len(files))
 	for i, file := range files {
 		var err error
-		if ranges[i], err = keyRange(key, file.File); err != nil {
+		if ranges[i], err = file.KeyRange(key); err != nil {
 			return nil, err
 		}
 	}
@@ -84,19 +83,11 @@ func (f *feed) keyRangesOf(files []file) (*expr.Predicate, error) {
 	return expr.Spanning(key, joined), nil
 }
 
-func keyRange(key []types.Field, f *manifest.File) (binrow.Range, error) {
-	r, err := binrow.DecodeRange(key, f.MinKey, f.MaxKey)
-	if err != nil {
-		return r, fmt.Errorf("read the key range of %s: %w", f.Name, err)
-	}
-	return r, nil
-}
-
 // mightMatch returns the files whose key range can hold a key that passes the filter.
 func (f *feed) mightMatch(files []*manifest.File, filter *expr.Predicate) (kept []*manifest.File, err error) {
 	key := f.Schema.KeyFields()
 	for _, file := range files {
-		r, err := keyRange(key, file)
+		r, err := file.KeyRange(key)
 		if err != nil {
 			return nil, err
 		}

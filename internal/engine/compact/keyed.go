@@ -2,7 +2,6 @@ package compact
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/gate"
@@ -17,7 +16,7 @@ type keyedFile struct {
 	keys binrow.Range
 }
 
-func (f keyedFile) mayRetract() bool { return !f.File.DeleteRows.Valid || f.File.DeleteRows.Value > 0 }
+func (f keyedFile) mayRetract() bool { return f.File.MayRetract() }
 
 // tree is the sorted runs of a bucket, newest first: each file of level 0, then each higher level.
 type tree struct {
@@ -30,9 +29,9 @@ func treeOf(entries []*manifest.Entry, key []types.Field) (t tree, err error) {
 		return cmp.Or(cmp.Compare(a.File.Level, b.File.Level), cmp.Compare(b.File.MaxSequence, a.File.MaxSequence))
 	})
 	for i, e := range entries {
-		keys, err := binrow.DecodeRange(key, e.File.MinKey, e.File.MaxKey)
+		keys, err := e.File.KeyRange(key)
 		if err != nil {
-			return tree{}, fmt.Errorf("read the key range of %s: %w", e.File.Name, err)
+			return tree{}, err
 		}
 		if level := e.File.Level; i == 0 || level == 0 || level != entries[i-1].File.Level {
 			t.runs, t.sizes = append(t.runs, nil), append(t.sizes, runSize{level: level})
@@ -164,7 +163,7 @@ func (w *work) merge(files []keyedFile, like rewrite, smallSize int64, stale fun
 	slices.SortFunc(files, func(a, b keyedFile) int { return binrow.CompareKeys(a.keys.Min, b.keys.Min) })
 	start := 0
 	for i := 0; i < len(files); {
-		n := overlapping(files[i:])
+		n := binrow.Chained(files[i:], func(f keyedFile) binrow.Range { return f.keys })
 		if n == 1 && files[i].File.Size >= smallSize && movable(files[i]) {
 			settle(files[start:i])
 			settle(files[i : i+1])
@@ -173,15 +172,4 @@ func (w *work) merge(files []keyedFile, like rewrite, smallSize int64, stale fun
 		i += n
 	}
 	settle(files[start:])
-}
-
-// overlapping returns how many files, in order of first key, are chained to the first by their keys.
-func overlapping(files []keyedFile) int {
-	reach, n := files[0].keys, 1
-	for ; n < len(files) && !reach.Before(files[n].keys); n++ {
-		if binrow.CompareKeys(files[n].keys.Max, reach.Max) > 0 {
-			reach = files[n].keys
-		}
-	}
-	return n
 }

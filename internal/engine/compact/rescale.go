@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/alter"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/engine/read"
@@ -95,7 +96,7 @@ func redistribute(ctx context.Context, open func(context.Context) (*gate.Permit,
 	}
 	old = slices.DeleteFunc(old, func(files []*manifest.Entry) bool { return !stale[string(files[0].Partition)] })
 
-	memory := cmp.Or(o.Memory, defaultMemory)
+	memory := cmp.Or(o.Memory, column.DefaultMemory)
 	w, err := write.New(p, write.Options{Memory: memory - memory/3, TempDir: o.TempDir, Overwrite: true, Stored: true})
 	if err != nil {
 		return Result{}, err

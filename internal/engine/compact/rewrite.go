@@ -3,20 +3,15 @@ package compact
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/engine/read"
 	"github.com/tarnlake/tarn/internal/engine/write"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
-)
-
-const (
-	defaultMemory   = 512 << 20
-	memoryPerWorker = 64 << 20
 )
 
 // work is what the pickers ask for.
@@ -49,8 +44,8 @@ func (s state) splitOf(files []*manifest.Entry) plan.Split {
 // sideBySide shares the memory among n rewrites. Each also reads, merges and encodes on several
 // goroutines, so that one large bucket is not left to one core.
 func sideBySide(ctx context.Context, n int, o Options, rewrite func(ctx context.Context, i int, memory int64) error) error {
-	memory := cmp.Or(o.Memory, defaultMemory)
-	count := max(min(int(memory/memoryPerWorker), runtime.GOMAXPROCS(0), n), 1)
+	memory := cmp.Or(o.Memory, column.DefaultMemory)
+	count := max(min(column.Workers(memory), n), 1)
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(count)
 	for i := range n {
@@ -67,7 +62,7 @@ func rewriteAll(ctx context.Context, s state, out *write.Rewriter, rewrites []re
 			Partition: first.Partition, Bucket: first.Bucket, TotalBuckets: first.TotalBuckets,
 			Level: r.level, FirstSequence: first.File.MinSequence,
 		}
-		split := func(yield func(plan.Split, error) bool) { yield(s.splitOf(r.files), nil) }
+		split := plan.Given(s.splitOf(r.files))
 		rows := read.Batches(ctx, v, split, read.Request{
 			Schema: v.Schema, Columns: v.Schema.FileFields(true), Limit: -1,
 			KeepRetractions: r.keepRetractions, Memory: memory - memory/3, TempDir: o.TempDir,

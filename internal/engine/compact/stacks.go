@@ -161,7 +161,7 @@ func (s *span) rewrite(ctx context.Context, p *gate.Permit, from state, memory i
 	for _, e := range files {
 		out.MinSequence, out.MaxSequence = min(out.MinSequence, e.File.MinSequence), max(out.MaxSequence, e.File.MaxSequence)
 	}
-	split := func(yield func(plan.Split, error) bool) { yield(from.splitOf(files), nil) }
+	split := plan.Given(from.splitOf(files))
 	rows := read.Batches(ctx, from.view, split, read.Request{
 		Schema: schema, Columns: slices.Concat(schema.Fields, []types.Field{meta.CreatedField, meta.UpdatedField}),
 		Limit: -1, KeepDeleted: true, Memory: memory - memory/3, TempDir: tempDir,

@@ -37,7 +37,7 @@ func BenchmarkBuffer(b *testing.B) {
 				for _, batch := range input {
 					buffer.Add(batch, groups)
 				}
-				for _, run := range buffer.Drain(2 << 20) {
+				for _, run := range buffer.Lend(2 << 20) {
 					if err := Each(b.Context(), run, func(column.Batch) error { return nil }); err != nil {
 						b.Fatal(err)
 					}

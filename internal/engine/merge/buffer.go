@@ -24,11 +24,7 @@ func NewBuffer(layout Layout) *Buffer {
 	return &Buffer{Workers: 1, layout: layout, arena: new(column.Arena)}
 }
 
-// What a piece takes besides its rows and their keys.
-const (
-	bytesPerSpan  = 2 * 12 // in a slice that doubles
-	bytesPerArray = 400
-)
+const bytesPerSpan = 2 * 12 // in a slice that doubles
 
 const (
 	// sortRows is how many rows are sorted at once.
@@ -39,7 +35,7 @@ const (
 
 // Add copies a batch that is not empty, given the group of each of its rows. Groups count from 0.
 func (b *Buffer) Add(batch column.Batch, groups []int32) {
-	least := max(minPieceBytes, int64(len(batch.Columns))*10*bytesPerArray)
+	least := max(minPieceBytes, int64(len(batch.Columns))*10*column.BytesPerArray)
 	most := min(int(batch.Bytes()/least), batch.Rows)
 	count := max((batch.Rows+sortRows-1)/sortRows, (most+1)/2, 1)
 	if even := (count + b.Workers - 1) / b.Workers * b.Workers; even <= most {
@@ -58,7 +54,7 @@ func (b *Buffer) Add(batch column.Batch, groups []int32) {
 			b.groups[s.group] = append(b.groups[s.group], span)
 		}
 		b.pieces = append(b.pieces, piece)
-		b.overhead += int64(8*len(piece.ends) + len(stretches[i])*bytesPerSpan + (len(batch.Columns)+1)*bytesPerArray)
+		b.overhead += int64(8*len(piece.ends) + len(stretches[i])*bytesPerSpan + (len(batch.Columns)+1)*column.BytesPerArray)
 	}
 }
 
@@ -103,16 +99,9 @@ func (b *Buffer) sortPiece(batch column.Batch, groups []int32) (_ *sortedBatch, 
 // Bytes returns the memory that the buffer's rows take.
 func (b *Buffer) Bytes() int64 { return b.arena.Bytes() + b.overhead }
 
-// Drain empties the buffer into a run for each group, which is nil if the group has no rows.
-// Runs sort themselves as they are read, and different goroutines may read different runs.
-func (b *Buffer) Drain(batchBytes int64) []Run {
-	runs := b.runs(batchBytes, false)
-	b.arena, b.pieces, b.groups, b.overhead = new(column.Arena), nil, nil, 0
-	return runs
-}
-
-// Lend is Drain for a buffer that keeps its memory. The runs are valid until the next Add, and
-// each of their batches until its run is read again.
+// Lend empties the buffer into a run for each group, which is nil if the group has no rows. Runs
+// sort themselves as they are read, and different goroutines may read different runs. The buffer
+// keeps its memory, so the runs are valid until the next Add, and each batch until its run is read again.
 func (b *Buffer) Lend(batchBytes int64) []Run {
 	runs := b.runs(batchBytes, true)
 	b.arena.Reset()

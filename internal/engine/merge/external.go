@@ -54,11 +54,11 @@ func (s *Sorter) Add(ctx context.Context, b column.Batch) error {
 
 func (s *Sorter) add(ctx context.Context, b column.Batch) error {
 	if s.buffer == nil {
-		b = column.CopyBatch([]column.Batch{b}, []column.Span{{Len: int32(b.Rows)}})
+		b = b.Clone()
 	}
 	if s.buffer == nil && s.continues(b) {
 		s.held = append(s.held, b)
-		if s.heldBytes += b.Bytes() + int64(len(b.Columns)*bytesPerArray); s.heldBytes < s.memory {
+		if s.heldBytes += b.Bytes() + int64(len(b.Columns)*column.BytesPerArray); s.heldBytes < s.memory {
 			return nil
 		}
 		return s.flush(ctx)

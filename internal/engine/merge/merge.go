@@ -35,17 +35,6 @@ type Layout struct {
 	Descending bool
 }
 
-// The row kinds of Paimon.
-const (
-	Insert int8 = iota
-	UpdateBefore
-	UpdateAfter
-	Delete
-)
-
-// IsRetraction reports whether a row of this kind removes its key.
-func IsRetraction(kind int8) bool { return kind&1 != 0 }
-
 // Options shape a merge's output.
 type Options struct {
 	// Columns are the positions to return, or nil for all.
@@ -278,13 +267,4 @@ func (m *merger) load(run int) (*chunk, error) {
 
 func (m *merger) disorder(run int) error {
 	return errs.New(errs.Corrupt, "read %s: its rows are not in key order", m.runs[run])
-}
-
-// CountRetractions returns how many of the rows remove their key.
-func CountRetractions(kinds []int8) int {
-	n := 0
-	for _, kind := range kinds {
-		n += int(kind & 1)
-	}
-	return n
 }

@@ -122,7 +122,7 @@ func TestBufferKeepsTheLastRowOfEachKeyInEachGroup(t *testing.T) {
 			}
 			buffer.Add(b, groups)
 		}
-		for group, run := range buffer.Drain(1 << g.rng.IntN(16)) {
+		for group, run := range buffer.runs(1<<g.rng.IntN(16), false) {
 			var got []int64
 			if run != nil {
 				got = lastColumn(t, run)
@@ -143,7 +143,7 @@ func TestMergeAgreesWithAModelAtAnyBudget(t *testing.T) {
 			b, rows := g.batch(1+g.rng.IntN(300), g.rng.Int64N(3))
 			buffer := NewBuffer(g.layout)
 			buffer.Add(b, make([]int32, b.Rows))
-			inputs = append(inputs, Input{Run: buffer.Drain(1 << (6 + g.rng.IntN(10)))[0], Bytes: 1 << 14})
+			inputs = append(inputs, Input{Run: buffer.runs(1<<(6+g.rng.IntN(10)), false)[0], Bytes: 1 << 14})
 			model = append(model, rows...)
 		}
 		opts := Options{Columns: []int{g.layout.Kind + 1}, DropRetractions: seed%2 == 0, BatchBytes: 1 << (6 + g.rng.IntN(10))}
@@ -172,7 +172,7 @@ func sortedSerials(t *testing.T, key types.Type, keys arrow.Array) []int64 {
 	buffer := NewBuffer(Layout{Fields: []types.Field{{Type: key}}, Key: []int{0}})
 	columns := []arrow.Array{keys, column.FromValues(arrow.PrimitiveTypes.Int64, serials)}
 	buffer.Add(column.Batch{Columns: columns, Rows: len(serials)}, make([]int32, len(serials)))
-	return lastColumn(t, buffer.Drain(1 << 20)[0])
+	return lastColumn(t, buffer.runs(1<<20, false)[0])
 }
 
 func TestFloatKeysHaveJavasOrder(t *testing.T) {
@@ -280,7 +280,7 @@ func TestLargeRowsThatSortTogetherStayWithinTheBatchSize(t *testing.T) {
 		buffer.Add(b, make([]int32, b.Rows))
 		runs = append(runs, &sliceRun{batches: []column.Batch{b}, end: io.EOF})
 	}
-	for _, run := range []Run{buffer.Drain(limit)[0], Merge(layout, runs, Options{BatchBytes: limit})} {
+	for _, run := range []Run{buffer.runs(limit, false)[0], Merge(layout, runs, Options{BatchBytes: limit})} {
 		err := Each(t.Context(), run, func(b column.Batch) error {
 			if b.Bytes() > limit+2*large {
 				return fmt.Errorf("%s: a batch of %d bytes", run, b.Bytes())

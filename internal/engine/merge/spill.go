@@ -148,7 +148,7 @@ func (r *spilledRun) measure() (all, batch int64) {
 	for _, b := range r.blocks {
 		all += int64(b.size)
 	}
-	return all, int64(r.largestBlock + len(r.types)*bytesPerArray/2)
+	return all, int64(r.largestBlock + len(r.types)*column.BytesPerArray/2)
 }
 
 func (r *spilledRun) Next() (column.Batch, error) {

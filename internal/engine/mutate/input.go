@@ -129,7 +129,7 @@ func checkKey(schema *meta.Schema, on []string) error {
 		return err
 	}
 	for _, name := range on {
-		if t := known[types.IndexOf(known, name)].Type; !t.Scalar() || t.Kind == types.Float || t.Kind == types.Double {
+		if t := known[types.IndexOf(known, name)].Type; !t.Scalar() || t.IsFloat() {
 			return errs.New(errs.Invalid, "rows cannot be matched by %q, which is of type %s", name, t)
 		}
 	}
@@ -199,12 +199,8 @@ type bounds struct {
 	low, high types.Value
 }
 
-func isInteger(t types.Type) bool {
-	return slices.Contains([]types.Kind{types.TinyInt, types.SmallInt, types.Int, types.BigInt}, t.Kind)
-}
-
 func (s *bounds) add(f types.Field, b column.Batch) {
-	if b.Rows == 0 || !isInteger(f.Type) && !f.Type.IsText() {
+	if b.Rows == 0 || !f.Type.IsInteger() && !f.Type.IsText() {
 		return
 	}
 	keys, low, high := merge.KeysOf([]types.Field{f}, []int{0}, b), 0, 0

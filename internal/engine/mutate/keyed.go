@@ -64,7 +64,7 @@ func (r *run) deleteKeyed(ctx context.Context, filter *expr.Predicate) error {
 	var blank assignments
 	for _, f := range schema.Fields {
 		if f.Name == o.RowKindField {
-			blank.add(f, types.BytesValue([]byte("-D")))
+			blank.add(f, types.BytesValue([]byte(merge.KindNames[merge.Delete])))
 		} else if !f.Type.NotNull && !slices.Contains(kept, f.Name) && !o.Changelog.Input {
 			blank.add(f, types.Value{})
 		}
@@ -118,9 +118,9 @@ type keyRanges struct {
 }
 
 func (k keyRanges) of(e *manifest.Entry) (commit.Bucket, binrow.Range, error) {
-	keys, err := binrow.DecodeRange(k.key, e.File.MinKey, e.File.MaxKey)
+	keys, err := e.File.KeyRange(k.key)
 	if err != nil {
-		err = errs.New(errs.Corrupt, "read the key range of %s: %w", e.File.Name, err)
+		err = errs.New(errs.Corrupt, "%w", err)
 	}
 	if e.TotalBuckets < 0 { // after an overwrite or a rollback, a key may have another dynamic bucket
 		return commit.Bucket{Partition: string(e.Partition)}, keys, err

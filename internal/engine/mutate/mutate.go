@@ -44,9 +44,8 @@ type Result struct {
 }
 
 const (
-	defaultMemory = 512 << 20
-	maxRuns       = 12
-	firstPause    = 2 * time.Millisecond
+	maxRuns    = 12
+	firstPause = 2 * time.Millisecond
 )
 
 // run is one reading of the table, and what is to be committed because of it.
@@ -64,7 +63,7 @@ type run struct {
 
 // repeat has prepare fill in a run and commits that, as often as others get in its way.
 func (t Table) repeat(ctx context.Context, operation string, prepare func(*run) error) (Result, error) {
-	t.Memory = cmp.Or(t.Memory, defaultMemory)
+	t.Memory = cmp.Or(t.Memory, column.DefaultMemory)
 	for runs := 1; ; runs++ {
 		r, err := t.start(ctx)
 		if err != nil {

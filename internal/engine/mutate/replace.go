@@ -126,7 +126,7 @@ func (r *run) readGroup(ctx context.Context, group []manifest.Entry, deletions m
 	for i := range group {
 		split.Files = append(split.Files, &group[i].File)
 	}
-	return read.Batches(ctx, r.permit.View, func(yield func(plan.Split, error) bool) { yield(split, nil) }, req)
+	return read.Batches(ctx, r.permit.View, plan.Given(split), req)
 }
 
 func passing(filter *expr.Predicate, fields []types.Field, b column.Batch) []byte {

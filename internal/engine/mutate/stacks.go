@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"math"
-	"runtime"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -73,12 +72,11 @@ func (r *run) find(ctx context.Context, filter *expr.Predicate) (stacks []*stack
 	if stacks, err = stacksOf(ctx, r.permit.View, plan.Request{Snapshot: r.base, Filter: filter}); err != nil {
 		return nil, 0, err
 	}
-	const memoryPerWorker = 64 << 20
 	req := r.reading([]types.Field{meta.PositionField}, filter)
-	limit := min(max(r.Memory/memoryPerWorker, 1), int64(runtime.GOMAXPROCS(0)))
-	req.Memory = r.Memory / limit
+	limit := column.Workers(r.Memory)
+	req.Memory = r.Memory / int64(limit)
 	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(int(limit))
+	workers.SetLimit(limit)
 	for _, s := range stacks {
 		workers.Go(func() error {
 			for b, err := range readStacks(ctx, r.permit.View, req, s) {

@@ -27,7 +27,7 @@ import (
 // Sync makes a keyed table equal to the rows, of which the last with a key counts. It reads them
 // once, and keeps them for as many runs as it takes.
 func (t Table) Sync(ctx context.Context, rows iter.Seq2[arrow.RecordBatch, error]) (Result, error) {
-	t.Memory = cmp.Or(t.Memory, defaultMemory)
+	t.Memory = cmp.Or(t.Memory, column.DefaultMemory)
 	permit, err := t.Open(ctx)
 	if err == nil {
 		err = cmp.Or(refuseSync(permit.View), refuse(permit.View))

@@ -3,18 +3,10 @@ package plan
 import (
 	"cmp"
 	"context"
-	"iter"
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 )
-
-// Alone yields the split that reads one file as it is stored.
-func Alone(e *manifest.Entry) iter.Seq2[Split, error] {
-	return func(yield func(Split, error) bool) {
-		yield(Split{Partition: e.Partition, Bucket: e.Bucket, Files: []*manifest.File{&e.File}}, nil)
-	}
-}
 
 // orderedSplits serves an append table with buckets. Sequence numbers give the order of a bucket's
 // rows; manifests do not, once Java has compacted files that are not the newest.

@@ -54,6 +54,22 @@ func Splits(ctx context.Context, v *gate.View, req Request) iter.Seq2[Split, err
 	})
 }
 
+// Given is Splits for a caller that has made its own.
+func Given(splits ...Split) iter.Seq2[Split, error] {
+	return func(yield func(Split, error) bool) {
+		for _, s := range splits {
+			if !yield(s, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Alone yields the split that reads one file as it is stored.
+func Alone(e *manifest.Entry) iter.Seq2[Split, error] {
+	return Given(Split{Partition: e.Partition, Bucket: e.Bucket, Files: []*manifest.File{&e.File}})
+}
+
 // packedFile is an entry where it lies in its pack.
 type packedFile struct {
 	*header

@@ -143,7 +143,7 @@ func (a *Audit) checkFile(ctx context.Context, c retyped, file plan.Split, store
 		return err
 	}
 	req := Request{Schema: schema, Columns: []types.Field{stored}, Limit: -1, KeepRetractions: true, KeepDeleted: true, Memory: auditMemory}
-	for b, err := range Batches(ctx, a.view, func(yield func(plan.Split, error) bool) { yield(file, nil) }, req) {
+	for b, err := range Batches(ctx, a.view, plan.Given(file), req) {
 		if err != nil {
 			return err
 		}

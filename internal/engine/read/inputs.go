@@ -31,7 +31,7 @@ type input struct {
 // all, and their footers say how much less they take. A file's size alone cannot: text that repeats
 // shrinks a thousandfold.
 func (s *stackScan) inputs(ctx context.Context, runs section, all bool) ([]input, error) {
-	full := leaves(types.Type{Kind: types.Row, Fields: s.columns})*bytesPerOpenLeaf + 4*s.budget.batch
+	full := int64(types.Type{Kind: types.Row, Fields: s.columns}.Leaves())*bytesPerOpenLeaf + 4*s.budget.batch
 	crowded := full*int64(len(runs)) > s.budget.merge/2
 	spare := s.budget.merge / 8 // for files that stay open from now on, and so are fetched once
 	inputs := make([]input, len(runs))
@@ -129,17 +129,4 @@ func (in *input) start(c *crew) merge.Input {
 		files[i] = f
 	}
 	return merge.Input{Run: merge.Concat(files), Bytes: in.held}
-}
-
-// leaves counts the Parquet columns of a type.
-func leaves(t types.Type) (n int64) {
-	for _, f := range t.Fields {
-		n += leaves(f.Type)
-	}
-	for _, part := range []*types.Type{t.Key, t.Elem} {
-		if part != nil {
-			n += leaves(*part)
-		}
-	}
-	return max(n, 1)
 }

@@ -76,7 +76,7 @@ func newLookup(r *reader, keys column.Batch, place Placer) *lookup {
 	hashed := r.Schema.BucketFields()
 	for _, f := range hashed {
 		at := types.IndexOfID(l.fields, f.ID)
-		if at < 0 || f.Type.Kind == types.Float || f.Type.Kind == types.Double { // NaN has many hashes
+		if at < 0 || f.Type.IsFloat() { // NaN has many hashes
 			return l
 		}
 		l.bucketKey = append(l.bucketKey, at)

@@ -107,10 +107,7 @@ func (p *pipeline) launch(ctx context.Context, tasks iter.Seq2[task, error], run
 	}
 }
 
-// bytesPerArray is what Arrow takes to describe a column, which in a very wide batch outweighs the values.
-const bytesPerArray = 400
-
-func weight(b column.Batch) int64 { return b.Bytes() + int64(len(b.Columns))*bytesPerArray }
+func weight(b column.Batch) int64 { return b.Bytes() + int64(len(b.Columns))*column.BytesPerArray }
 
 // put waits for room. The first lane always has room for one batch, or later lanes could starve it.
 func (p *pipeline) put(l *lane, b column.Batch) error {

@@ -42,7 +42,7 @@ func (r *stackRun) pinpoint() error {
 	r.selected = nil
 	return merge.Each(r.ctx, keys, func(b column.Batch) error {
 		for _, position := range column.Values[int64](b.Columns[0].Data()) {
-			r.selected = AppendRange(r.selected, position, position+1)
+			r.selected = appendRange(r.selected, position, position+1)
 		}
 		return nil
 	})

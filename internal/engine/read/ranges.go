@@ -13,8 +13,8 @@ import (
 // disjoint, and hold no empty range.
 type RowRange = datafile.RowRange
 
-// AppendRange adds rows that come after all others, joined to the last range if they touch it.
-func AppendRange(ranges []RowRange, from, to int64) []RowRange {
+// appendRange adds rows that come after all others, joined to the last range if they touch it.
+func appendRange(ranges []RowRange, from, to int64) []RowRange {
 	if n := len(ranges); n > 0 && ranges[n-1].To == from {
 		ranges[n-1].To = to
 		return ranges
@@ -39,7 +39,7 @@ func clip(ranges []RowRange, window RowRange) []RowRange {
 		if r.From >= window.To {
 			break
 		}
-		inside = AppendRange(inside, max(r.From, window.From)-window.From, min(r.To, window.To)-window.From)
+		inside = appendRange(inside, max(r.From, window.From)-window.From, min(r.To, window.To)-window.From)
 	}
 	return inside
 }
@@ -80,7 +80,7 @@ func narrow(ranges []RowRange, filter *expr.Predicate, zones map[int][]datafile.
 				ahead[i], to = z, min(to, z[0].Rows.To)
 			}
 			if filter.MightMatch(to-from, stats) {
-				kept = AppendRange(kept, from, to)
+				kept = appendRange(kept, from, to)
 			}
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"runtime"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -54,8 +53,6 @@ type Request struct {
 }
 
 const (
-	defaultMemory   = 512 << 20
-	memoryPerWorker = 64 << 20
 	// A limit this low is usually met by the first batch, so reading ahead would be wasted.
 	lowLimit = 10_000
 )
@@ -71,9 +68,9 @@ type budget struct {
 }
 
 func (r Request) budget() budget {
-	memory := cmp.Or(r.Memory, defaultMemory)
+	memory := cmp.Or(r.Memory, column.DefaultMemory)
 	b := budget{
-		workers: int(min(max(memory/memoryPerWorker, 1), int64(runtime.GOMAXPROCS(0)))),
+		workers: column.Workers(memory),
 		ahead:   memory / 8,
 		fetch:   memory / 16,
 		batch:   min(max(memory/256, 64<<10), 4<<20),

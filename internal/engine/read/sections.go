@@ -2,7 +2,6 @@ package read
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sort"
 
@@ -23,10 +22,11 @@ type sortedRun []keyedFile
 // section is sorted runs, oldest first, that share no key with any other section.
 type section []sortedRun
 
+// keyRange also refuses bounds that are out of order, which would hide the file from a merge.
 func keyRange(key []types.Field, f *manifest.File) (binrow.Range, error) {
-	keys, err := binrow.DecodeRange(key, f.MinKey, f.MaxKey)
+	keys, err := f.KeyRange(key)
 	if err != nil {
-		return keys, fmt.Errorf("read the key range of %s: %w", f.Name, err)
+		return keys, err
 	}
 	if binrow.CompareKeys(keys.Min, keys.Max) > 0 {
 		return keys, errs.New(errs.Corrupt, "read the key range of %s: it ends before it starts", f.Name)
@@ -47,12 +47,7 @@ func sections(key []types.Field, files []*manifest.File) ([]section, error) {
 	slices.SortFunc(sorted, func(a, b keyedFile) int { return binrow.CompareKeys(a.keys.Min, b.keys.Min) })
 	var all []section
 	for len(sorted) > 0 {
-		reach, n := sorted[0].keys, 1
-		for ; n < len(sorted) && !reach.Before(sorted[n].keys); n++ {
-			if binrow.CompareKeys(sorted[n].keys.Max, reach.Max) > 0 {
-				reach = sorted[n].keys
-			}
-		}
+		n := binrow.Chained(sorted, func(f keyedFile) binrow.Range { return f.keys })
 		all, sorted = append(all, stack(sorted[:n])), sorted[n:]
 	}
 	return all, nil
@@ -84,11 +79,6 @@ func stack(files []keyedFile) section {
 	return runs
 }
 
-// MayRetract reports whether a file of a keyed table can hold rows that remove their key.
-func MayRetract(f *manifest.File) bool { return !f.DeleteRows.Valid || f.DeleteRows.Value > 0 }
-
 func (s section) mayRetract() bool {
-	return slices.ContainsFunc(s, func(run sortedRun) bool {
-		return slices.ContainsFunc(run, func(f keyedFile) bool { return MayRetract(f.File) })
-	})
+	return slices.ContainsFunc(s, func(run sortedRun) bool { return slices.ContainsFunc(run, keyedFile.MayRetract) })
 }

@@ -152,7 +152,7 @@ func (s *splitReader) wanted() (columns columnSet, output []int) {
 func (s *splitReader) alone(ctx context.Context, stack plan.Stack) job {
 	columns, output := s.wanted()
 	scan := &stackScan{splitReader: s, filter: s.filter, output: output, kind: merge.None}
-	if s.Schema.Keyed() && !s.KeepRetractions && MayRetract(stack[0]) {
+	if s.Schema.Keyed() && !s.KeepRetractions && stack[0].MayRetract() {
 		scan.kind = columns.add(meta.KindField)[0]
 	}
 	anchor := stack.Anchor()
@@ -165,7 +165,7 @@ func (s *splitReader) alone(ctx context.Context, stack plan.Stack) job {
 	run := scan.run(ctx, stack)
 	// With one stack open at a time, there is room for larger requests and batches.
 	run.readAhead = min(s.budget.merge/4, maxReadAhead)
-	run.batchBytes = max(s.budget.batch, min(s.budget.part/4, 2<<20), min(int64(len(columns))*bytesPerArray, s.budget.merge/4))
+	run.batchBytes = max(s.budget.batch, min(s.budget.part/4, 2<<20), min(int64(len(columns))*column.BytesPerArray, s.budget.merge/4))
 	return job{run.openBytes(), func() ([]step[task], error) {
 		parts, err := run.parts(s.budget.fetch)
 		steps := make([]step[task], len(parts))

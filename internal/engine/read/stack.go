@@ -114,7 +114,7 @@ func (r *stackRun) rowsLeft(limit int64) int {
 func (r *stackRun) open() (err error) {
 	r.openStack = new(openStack)
 	anchor := r.stack.Anchor()
-	r.selected = AppendRange(nil, 0, anchor.Rows)
+	r.selected = appendRange(nil, 0, anchor.Rows)
 	if r.RowIDs != nil && anchor.FirstRowID.Valid {
 		r.selected = clip(r.RowIDs, RowRange{From: anchor.FirstRowID.Value, To: anchor.FirstRowID.Value + anchor.Rows})
 	}

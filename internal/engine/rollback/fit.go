@@ -33,7 +33,7 @@ func (r *rollback) checkFit(v *gate.View) error {
 				id, count, v.Options.Bucket)
 		}
 	}
-	retracts := func(e *manifest.Entry) bool { return !e.File.DeleteRows.Valid || e.File.DeleteRows.Value > 0 }
+	retracts := func(e *manifest.Entry) bool { return e.File.MayRetract() }
 	if v.Schema.Keyed() && v.Options.IgnoreDelete != was.IgnoreDelete && slices.ContainsFunc(r.then.files, retracts) {
 		return errs.New(errs.Unsupported, "the option ignore-delete has changed since snapshot %d, which holds deletions: set it back first", id)
 	}

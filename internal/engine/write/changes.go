@@ -163,9 +163,9 @@ func (c *combiner) add(ctx context.Context, part commit.Changes) error {
 
 // outrank replaces a file by a renumbered copy if an earlier one could win one of its keys.
 func (c *combiner) outrank(ctx context.Context, e *manifest.Entry, earlier map[commit.Bucket][]numbered) error {
-	keys, err := binrow.DecodeRange(c.permit.Schema.KeyFields(), e.File.MinKey, e.File.MaxKey)
+	keys, err := e.File.KeyRange(c.permit.Schema.KeyFields())
 	if err != nil {
-		return fmt.Errorf("read the key range of %s: %w", e.File.Name, err)
+		return err
 	}
 	bucket := commit.Bucket{Partition: string(e.Partition), Number: e.Bucket}
 	sequence := e.File.MinSequence

@@ -39,11 +39,7 @@ type waitingPartition struct {
 	buckets []int32 // of those that the sorter has yet to take
 }
 
-// What a waiting batch takes besides its values.
-const (
-	bytesPerStretch = 2 * 16
-	bytesPerColumn  = 400
-)
+const bytesPerStretch = 2 * 16 // in a slice that doubles
 
 func newLobby(w *Writer) (sink, error) {
 	s, err := newSorter(w)
@@ -52,7 +48,7 @@ func newLobby(w *Writer) (sink, error) {
 }
 
 func (l *lobby) add(ctx context.Context, b column.Batch) error {
-	own := waitingBatch{Batch: column.CopyBatch([]column.Batch{b}, []column.Span{{Len: int32(b.Rows)}})}
+	own := waitingBatch{Batch: b.Clone()}
 	hashes := l.keys.AppendHashes(nil, own.Select(l.layout.Key).Columns)
 	r := l.router
 	r.encoder.Reset(own.Select(r.partitionColumns).Columns)
@@ -70,7 +66,7 @@ func (l *lobby) add(ctx context.Context, b column.Batch) error {
 		own.stretches = append(own.stretches, stretch{waiting, to - from})
 	}
 	l.batches = append(l.batches, own)
-	l.bytes += own.Bytes() + int64(b.Rows*hashindex.BytesPerRow+len(own.stretches)*bytesPerStretch+len(b.Columns)*bytesPerColumn)
+	l.bytes += own.Bytes() + int64(b.Rows*hashindex.BytesPerRow+len(own.stretches)*bytesPerStretch+len(b.Columns)*column.BytesPerArray)
 	if l.bytes < l.budget.lobby {
 		return nil
 	}

@@ -36,7 +36,7 @@ func (w *Writer) admit(b column.Batch, kinds []int8) (_ column.Batch, err error)
 			switch {
 			case o.IgnoreDelete && merge.IsRetraction(kind), o.IgnoreUpdateBefore && kind == merge.UpdateBefore:
 			case refusals[kind] != nil:
-				return b, conform.InColumn(cmp.Or(o.RowKindField, conform.RowKindColumn), conform.NewValueError(row, kindNames[kind], refusals[kind]))
+				return b, conform.InColumn(cmp.Or(o.RowKindField, conform.RowKindColumn), conform.NewValueError(row, merge.KindNames[kind], refusals[kind]))
 			default:
 				keep[row/8] |= 1 << (row % 8)
 			}
@@ -62,14 +62,12 @@ func (w *Writer) refusal(kind int8) error {
 	return fold.CheckKinds(w.rules, []int8{kind})
 }
 
-var kindNames = []string{merge.Insert: "+I", merge.UpdateBefore: "-U", merge.UpdateAfter: "+U", merge.Delete: "-D"}
-
 // kindsIn reads the column that the option rowkind.field names. Java lets it overrule the kinds
 // that came with the rows; a delete that it would turn into an insert is refused instead.
 func kindsIn(values arrow.Array, name string, given []int8) ([]int8, error) {
 	text, kinds := values.(*array.String), make([]int8, values.Len())
 	for row := range kinds {
-		kinds[row] = int8(slices.IndexFunc(kindNames, func(kind string) bool { return strings.EqualFold(kind, text.Value(row)) }))
+		kinds[row] = int8(slices.IndexFunc(merge.KindNames[:], func(kind string) bool { return strings.EqualFold(kind, text.Value(row)) }))
 		if kinds[row] < 0 || text.IsNull(row) {
 			return nil, conform.InColumn(name, conform.NewValueError(row, text.ValueStr(row), errors.New("the table's rowkind.field holds one of +I, -U, +U and -D")))
 		}

@@ -59,13 +59,8 @@ func (r Range) store(ctx context.Context, files *fileSet, rows iter.Seq2[column.
 	if out.targetBytes = math.MaxInt64; r.MaxSequence > 0 {
 		out.source = manifest.SourceCompact
 	}
-	for b, err := range rows {
-		if err == nil {
-			err = out.write(ctx, b)
-		}
-		if err != nil {
-			return manifest.Entry{}, err
-		}
+	if err := out.writeAll(ctx, rows); err != nil {
+		return manifest.Entry{}, err
 	}
 	if out.file.Rows != r.Rows || r.Rows == 0 {
 		return manifest.Entry{}, errs.New(errs.Corrupt, "the %d row ids from %d on have %d rows", r.Rows, r.FirstRowID, out.file.Rows)

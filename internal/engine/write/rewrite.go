@@ -35,13 +35,8 @@ func (r *Rewriter) Write(ctx context.Context, to Target, rows iter.Seq2[column.B
 	out := r.files.roller(place, memory)
 	defer out.abandon()
 	out.level, out.source, out.nextSequence = to.Level, manifest.SourceCompact, to.FirstSequence
-	for b, err := range rows {
-		if err == nil {
-			err = out.write(ctx, b)
-		}
-		if err != nil {
-			return nil, err
-		}
+	if err := out.writeAll(ctx, rows); err != nil {
+		return nil, err
 	}
 	return out.finish()
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"iter"
 	"path"
 	"time"
 
@@ -57,6 +58,18 @@ func (r *roller) write(ctx context.Context, b column.Batch) error {
 			if err := r.endFile(); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+func (r *roller) writeAll(ctx context.Context, rows iter.Seq2[column.Batch, error]) error {
+	for b, err := range rows {
+		if err == nil {
+			err = r.write(ctx, b)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

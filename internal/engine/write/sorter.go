@@ -191,7 +191,7 @@ type owned struct{ merge.Run }
 func (o owned) Next() (column.Batch, error) {
 	b, err := o.Run.Next()
 	if err == nil && b.Rows > 0 {
-		b = column.CopyBatch([]column.Batch{b}, []column.Span{{Len: int32(b.Rows)}})
+		b = b.Clone()
 	}
 	return b, err
 }

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/commit"
@@ -30,8 +29,6 @@ type Options struct {
 }
 
 const (
-	defaultMemory   = 512 << 20
-	memoryPerWorker = 64 << 20
 	// Larger rows could overflow the 32-bit offsets of a gathered batch.
 	maxRowBytes = 256 << 20
 	// A larger buffer has so many pieces that gathering from them is slower than a spill.
@@ -55,10 +52,10 @@ type budget struct {
 const batchBytesPerColumn = 2 << 10
 
 func newBudget(memory int64, columns int) budget {
-	memory = cmp.Or(memory, defaultMemory)
+	memory = cmp.Or(memory, column.DefaultMemory)
 	batch := max(min(memory/256, 2<<20), min(int64(columns)*batchBytesPerColumn, memory/16), 64<<10)
 	return budget{
-		workers:  int(min(max(memory/memoryPerWorker, 1), int64(runtime.GOMAXPROCS(0)))),
+		workers:  column.Workers(memory),
 		buffer:   min(memory/2, maxBufferBytes),
 		merges:   memory / 16,
 		rowGroup: memory / 8,

@@ -45,7 +45,7 @@ func MetricsOf(fields []types.Field, stats []types.Stats, rows int64, limit int)
 		if max(len(lower), len(upper)) > limit || f.Type.IsText() && (!utf8.Valid(lower) || !utf8.Valid(upper)) {
 			continue
 		}
-		if isFloat(f.Type) {
+		if f.Type.IsFloat() {
 			maps[nanCounts].pairs = avro.AppendLong(key(nanCounts), 0)
 		}
 		maps[lowerBounds].pairs, maps[upperBounds].pairs = avro.AppendBytes(key(lowerBounds), lower), avro.AppendBytes(key(upperBounds), upper)

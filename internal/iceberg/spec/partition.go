@@ -60,7 +60,7 @@ func (l Layout) TupleOf(row []byte) (Tuple, error) {
 			tuple = append(tuple, absent)
 		case t.Kind == types.Decimal:
 			tuple = append(append(tuple, present), decimalBytes(v)[16-datafile.DecimalWidth(t.Precision):]...)
-		case t.Kind == types.Boolean || isFloat(t):
+		case t.Kind == types.Boolean || t.IsFloat():
 			tuple = append(append(tuple, present), encodeBound(t, v)...)
 		case width(t) == 0:
 			tuple = avro.AppendBytes(append(tuple, present), v.Bytes())
@@ -78,7 +78,7 @@ func (l Layout) readTuple(r *avro.Reader) []types.Value {
 		case r.Long() == 0:
 		case t.Kind == types.Decimal:
 			values[i] = decodeBound(t, r.Take(int64(datafile.DecimalWidth(t.Precision))))
-		case t.Kind == types.Boolean || isFloat(t):
+		case t.Kind == types.Boolean || t.IsFloat():
 			values[i] = decodeBound(t, r.Take(int64(width(t))))
 		case width(t) == 0:
 			values[i] = types.BytesValue(r.Bytes())
@@ -104,7 +104,7 @@ func (l Layout) tupleSchema() string {
 			avroType = `{"type":"int","logicalType":"date"}`
 		case t.Kind == types.Time:
 			avroType = `{"type":"long","logicalType":"time-micros"}`
-		case isTimestamp(t):
+		case t.IsTimestamp():
 			unit := map[bool]string{false: "micros", true: "nanos"}[countsNanos(t)]
 			avroType = fmt.Sprintf(`{"type":"long","logicalType":"timestamp-%s","adjust-to-utc":%t}`, unit, t.Kind == types.TimestampLTZ)
 		case t.IsBytes():
@@ -151,7 +151,7 @@ func (l Layout) summarise(entries []Entry) []Summary {
 			switch {
 			case v.IsNull():
 				s.HasNull = true
-			case isFloat(t) && math.IsNaN(v.Float()):
+			case t.IsFloat() && math.IsNaN(v.Float()):
 				s.HasNaN = true
 			case s.Lower == nil:
 				s.Lower, s.Upper = encodeBound(t, v), encodeBound(t, v)
@@ -175,7 +175,7 @@ func (l Layout) MayHold(m *Manifest, partition Tuple) bool {
 		switch s, t := m.Partitions[c], l.Partition[c].Type; {
 		case v.IsNull():
 			may = s.HasNull
-		case isFloat(t) && math.IsNaN(v.Float()):
+		case t.IsFloat() && math.IsNaN(v.Float()):
 			may = s.HasNaN
 		default:
 			may = s.Lower != nil && types.Compare(decodeBound(t, s.Lower), v) <= 0 && types.Compare(v, decodeBound(t, s.Upper)) <= 0

@@ -98,9 +98,7 @@ func (c *converter) typeOf(t types.Type, path string, owner, depth int) any {
 
 func nestsLists(t types.Type) bool { return t.Elem != nil }
 
-func isTimestamp(t types.Type) bool { return t.Kind == types.Timestamp || t.Kind == types.TimestampLTZ }
-
-func countsNanos(t types.Type) bool { return isTimestamp(t) && t.Unit() == arrow.Nanosecond }
+func countsNanos(t types.Type) bool { return t.IsTimestamp() && t.Unit() == arrow.Nanosecond }
 
 var scalarNames = map[types.Kind]string{
 	types.Boolean: "boolean", types.TinyInt: "int", types.SmallInt: "int", types.Int: "int", types.BigInt: "long",

@@ -12,14 +12,12 @@ import (
 
 // inUnits returns a value in Iceberg's units, and whether it fits them.
 func inUnits(t types.Type, v types.Value) (types.Value, bool) {
-	if v.IsNull() || t.Kind != types.Time && (!isTimestamp(t) || t.Unit() != arrow.Millisecond) {
+	if v.IsNull() || t.Kind != types.Time && (!t.IsTimestamp() || t.Unit() != arrow.Millisecond) {
 		return v, true
 	}
 	micros := v.Int() * 1000
 	return types.IntValue(micros), micros/1000 == v.Int()
 }
-
-func isFloat(t types.Type) bool { return t.Kind == types.Float || t.Kind == types.Double }
 
 // width returns the size of a bound, or 0 if that varies.
 func width(t types.Type) int {

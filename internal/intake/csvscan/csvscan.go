@@ -15,8 +15,8 @@ import (
 
 // The faults of syntax.
 var (
-	ErrUnclosedQuote = errors.New("a quote is opened and never closed")
-	ErrAfterQuote    = errors.New(`text follows a closing quote; inside quotes, write a quote as ""`)
+	errUnclosedQuote = errors.New("a quote is opened and never closed")
+	errAfterQuote    = errors.New(`text follows a closing quote; inside quotes, write a quote as ""`)
 	ErrTooManyFields = errors.New("too many fields")
 )
 
@@ -181,7 +181,7 @@ func (s *Scanner) quoted(start int) (text []byte, end int, err error) {
 	data, pos, lines, mark := s.data, start, 0, len(s.unescaped)
 	for {
 		if pos = fieldEnd(data, pos, '"'); pos == len(data) {
-			return nil, 0, ErrUnclosedQuote
+			return nil, 0, errUnclosedQuote
 		}
 		if data[pos] != '"' {
 			pos += BreakLen(data[pos:])
@@ -202,7 +202,7 @@ func (s *Scanner) quoted(start int) (text []byte, end int, err error) {
 	}
 	end = s.skipSpaces(pos + 1)
 	if end < len(data) && data[end] != s.delimiter && BreakLen(data[end:]) == 0 {
-		return nil, 0, ErrAfterQuote
+		return nil, 0, errAfterQuote
 	}
 	s.line += lines
 	return text, end, nil

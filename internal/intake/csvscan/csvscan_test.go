@@ -17,8 +17,8 @@ func TestRecords(t *testing.T) {
 		{text: `"","a""b","""c"""`, want: `<>|<a"b>|<"c">;`, line: 1},
 		{text: "\"a\r\nb\",a field of over eight bytes", want: "<a\r\nb>|a field of over eight bytes;", line: 2},
 		{text: ` "a" , b ,5" nail`, want: `<a>| b |5" nail;`, line: 1},
-		{text: "a\n\"b\nc", want: "a;", err: ErrUnclosedQuote, line: 1},
-		{text: "\"a\nb\",\"c\"d", err: ErrAfterQuote, line: 1},
+		{text: "a\n\"b\nc", want: "a;", err: errUnclosedQuote, line: 1},
+		{text: "\"a\nb\",\"c\"d", err: errAfterQuote, line: 1},
 		{text: "1,2,3,4", err: ErrTooManyFields},
 	} {
 		var (

@@ -12,8 +12,8 @@ import (
 	"unsafe"
 )
 
-// MaxDepth is how deep arrays and objects may nest.
-const MaxDepth = 64
+// maxDepth is how deep arrays and objects may nest.
+const maxDepth = 64
 
 // Kind is the kind of a JSON value.
 type Kind uint8
@@ -94,8 +94,8 @@ func (s *Scanner) Peek() Kind { return kindByFirstByte[s.next()] }
 func (s *Scanner) Open() {
 	s.pos++
 	s.opened = true
-	if s.depth++; s.depth > MaxDepth {
-		s.fail(fmt.Errorf("JSON is nested more than %d deep", MaxDepth))
+	if s.depth++; s.depth > maxDepth {
+		s.fail(fmt.Errorf("JSON is nested more than %d deep", maxDepth))
 	}
 }
 

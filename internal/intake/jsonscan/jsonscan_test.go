@@ -58,7 +58,7 @@ func TestFaults(t *testing.T) {
 		`{"a":1,}`:                      `at byte 8: found "}" where a name`,
 		`[1`:                            "the text ends where a comma or ]",
 		`-NaN`:                          "a value",
-		strings.Repeat("[", MaxDepth+1): "nested more than",
+		strings.Repeat("[", maxDepth+1): "nested more than",
 	} {
 		if _, err := scan(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", text, err)

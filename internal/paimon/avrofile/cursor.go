@@ -1,11 +1,9 @@
 package avrofile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -40,11 +38,12 @@ func (f *File) Read(ctx context.Context, fields []types.Field, opts datafile.Rea
 	if err != nil {
 		return nil, fmt.Errorf("read data file %s: %w", f.name, err)
 	}
+	limits := opts.Limits()
 	c := &Cursor{
 		ctx: ctx, file: f, ranges: ranges, left: rows,
-		batchRows:  cmp.Or(max(opts.BatchRows, 0), 16<<10),
-		batchBytes: min(cmp.Or(max(opts.BatchBytes, 0), 4<<20), maxBatchBytes/2),
-		blocks:     blocks{file: f, readAhead: cmp.Or(opts.BufferBytes, 8<<20), offset: f.firstBlock, window: f.head[f.firstBlock:]},
+		batchRows:  limits.BatchRows,
+		batchBytes: min(limits.BatchBytes, maxBatchBytes/2),
+		blocks:     blocks{file: f, readAhead: limits.BufferBytes, offset: f.firstBlock, window: f.head[f.firstBlock:]},
 	}
 	if c.root, err = bindRoot(fields, f.schema); err != nil {
 		return nil, datafile.Failure(f.name, err)
@@ -58,13 +57,7 @@ func (f *File) Read(ctx context.Context, fields []types.Field, opts datafile.Rea
 
 // Next returns the next rows, in memory that is never reused, or io.EOF after the last.
 func (c *Cursor) Next() (column.Batch, error) {
-	if c.err == nil && c.left == 0 {
-		c.err = io.EOF
-	}
-	if c.err == nil {
-		c.err = c.ctx.Err()
-	}
-	if c.err != nil {
+	if c.err = datafile.Halt(c.ctx, c.err, c.left); c.err != nil {
 		return column.Batch{}, c.err
 	}
 	rows, err := c.decode()

@@ -42,7 +42,7 @@ func NewBucketer(fields []types.Field, function string) (*Bucketer, error) {
 		return nil, errs.New(errs.Unsupported, "the bucket function %q is not supported", function)
 	}
 	for _, f := range fields {
-		timestamp := f.Type.Kind == types.Timestamp || f.Type.Kind == types.TimestampLTZ
+		timestamp := f.Type.IsTimestamp()
 		if !f.Type.Scalar() || timestamp && b.function == byHive {
 			return nil, errs.New(errs.Unsupported, "column %q of type %s is not supported by the bucket function %q", f.Name, f.Type, function)
 		}

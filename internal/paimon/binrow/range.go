@@ -29,3 +29,14 @@ func (r Range) Before(other Range) bool { return CompareKeys(r.Max, other.Min) <
 
 // Overlaps reports whether a key can lie in both ranges.
 func (r Range) Overlaps(other Range) bool { return !r.Before(other) && !other.Before(r) }
+
+// Chained returns how many items, which are in order of Min, are joined to the first by overlaps.
+func Chained[T any](items []T, keys func(T) Range) int {
+	reach, n := keys(items[0]), 1
+	for ; n < len(items) && !reach.Before(keys(items[n])); n++ {
+		if next := keys(items[n]); CompareKeys(next.Max, reach.Max) > 0 {
+			reach = next
+		}
+	}
+	return n
+}

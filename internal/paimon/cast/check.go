@@ -113,9 +113,9 @@ func keeper(from, to types.Type) func(was, is types.Value) bool {
 	switch {
 	case from.Kind == types.Boolean && isNumber(to), KeepsValues(from, to):
 		return func(_, _ types.Value) bool { return true }
-	case isInteger(from) && isFloat(to): // casting back would saturate, and so hide a rounding
+	case from.IsInteger() && to.IsFloat(): // casting back would saturate, and so hide a rounding
 		return func(was, is types.Value) bool { return sameNumber(was.Int(), is.Float()) }
-	case isFloat(from) && isInteger(to):
+	case from.IsFloat() && to.IsInteger():
 		return func(was, is types.Value) bool { return sameNumber(is.Int(), was.Float()) }
 	case from.IsText() && isNumber(to):
 		return func(was, is types.Value) bool { return sameNumeral(was.Bytes(), to, is) }

@@ -8,10 +8,7 @@ import (
 // integerDigits is how many digits the longest value of each integer kind has.
 var integerDigits = map[types.Kind]int{types.TinyInt: 3, types.SmallInt: 5, types.Int: 10, types.BigInt: 19}
 
-func isInteger(t types.Type) bool { return integerDigits[t.Kind] > 0 }
-func isFloat(t types.Type) bool   { return t.Kind == types.Float || t.Kind == types.Double }
-func isNumber(t types.Type) bool  { return isInteger(t) || isFloat(t) || t.Kind == types.Decimal }
-func isMoment(t types.Type) bool  { return t.Kind == types.Timestamp || t.Kind == types.TimestampLTZ }
+func isNumber(t types.Type) bool { return t.IsInteger() || t.IsFloat() || t.Kind == types.Decimal }
 
 // KeepsValues reports whether the cast leaves every types.Value as it is, so that statistics taken
 // before it still hold. Java does not check lengths when it writes, so any bounded length may cut.
@@ -19,14 +16,14 @@ func KeepsValues(from, to types.Type) bool {
 	switch {
 	case from.Required().Equal(to.Required()):
 		return true
-	case isInteger(from) && isInteger(to), isFloat(from) && isFloat(to):
+	case from.IsInteger() && to.IsInteger(), from.IsFloat() && to.IsFloat():
 		return text.Bits(from.Kind) < text.Bits(to.Kind)
 	case from.IsText() && to.Kind == types.VarChar, from.IsBytes() && to.Kind == types.VarBinary:
 		return to.Length == types.MaxLength
 	case from.Kind != to.Kind || from.Precision > to.Precision:
 		return false
 	}
-	return from.Kind == types.Decimal && from.Scale == to.Scale || isMoment(from) && from.Unit() == to.Unit()
+	return from.Kind == types.Decimal && from.Scale == to.Scale || from.IsTimestamp() && from.Unit() == to.Unit()
 }
 
 // Widens reports whether everything written as one type is sure to mean the same as the other.
@@ -43,9 +40,9 @@ func Widens(from, to types.Type) bool {
 		return true
 	case isList(from) && from.Kind == to.Kind:
 		return (from.Key == nil || from.Key.Equal(*to.Key)) && Widens(*from.Elem, *to.Elem)
-	case isInteger(from) && isFloat(to):
+	case from.IsInteger() && to.IsFloat():
 		return text.Bits(from.Kind) < text.Bits(to.Kind)
-	case isInteger(from) && to.Kind == types.Decimal:
+	case from.IsInteger() && to.Kind == types.Decimal:
 		return integerDigits[from.Kind] <= to.Precision-to.Scale
 	case from.Kind == types.Decimal && to.Kind == types.Decimal:
 		return from.Scale <= to.Scale && from.Precision-from.Scale <= to.Precision-to.Scale
@@ -55,7 +52,7 @@ func Widens(from, to types.Type) bool {
 
 // KeepsOrder reports whether values that survive the cast compare as they did.
 func KeepsOrder(from, to types.Type) bool {
-	return isNumber(from) && isNumber(to) || isMoment(from) && isMoment(to) || from.Kind == types.Date && isMoment(to) ||
+	return isNumber(from) && isNumber(to) || from.IsTimestamp() && to.IsTimestamp() || from.Kind == types.Date && to.IsTimestamp() ||
 		from.IsText() && to.IsText() || from.Kind == to.Kind
 }
 
@@ -90,7 +87,7 @@ func anyPart(from, to types.Type, test func(from, to types.Type) bool) bool {
 // NeedsZone reports whether the result depends on Zone.
 func NeedsZone(from, to types.Type) bool {
 	return anyPart(from, to, func(from, to types.Type) bool {
-		if isMoment(from) || isMoment(to) {
+		if from.IsTimestamp() || to.IsTimestamp() {
 			return isInstant(from) != isInstant(to)
 		}
 		return hasInstant(from)
@@ -123,8 +120,8 @@ func Explicit(from, to types.Type) bool {
 		case types.Date, types.Time:
 			return from.Kind != types.Timestamp
 		case types.Timestamp, types.TimestampLTZ:
-			return !isMoment(from)
+			return !from.IsTimestamp()
 		}
-		return !isInteger(from) || !KeepsValues(from, to)
+		return !from.IsInteger() || !KeepsValues(from, to)
 	})
 }

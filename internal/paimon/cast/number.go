@@ -15,9 +15,9 @@ import (
 func toInteger(from, to types.Type) rule {
 	bits := text.Bits(to.Kind)
 	switch {
-	case isInteger(from), from.Kind == types.Boolean:
+	case from.IsInteger(), from.Kind == types.Boolean:
 		return unchanged
-	case isFloat(from):
+	case from.IsFloat():
 		return func(v types.Value, _ *[]byte) (types.Value, error) {
 			return types.IntValue(saturate(v.Float(), max(bits, 32))), nil
 		}
@@ -39,7 +39,7 @@ func toInteger(from, to types.Type) rule {
 			n, err := parseInteger(v.Bytes(), bits)
 			return types.IntValue(n), err
 		}
-	case isMoment(from) && bits >= 32:
+	case from.IsTimestamp() && bits >= 32:
 		split := splitterFor(from, types.Type{Kind: types.BigInt})
 		return func(v types.Value, _ *[]byte) (types.Value, error) {
 			return types.IntValue(split(v).millis / 1000), nil
@@ -94,8 +94,8 @@ func parseInteger(s []byte, bits int) (int64, error) {
 
 func toFloat(from, to types.Type) rule {
 	const compactDigits = 18 // Java divides such a decimal as a double, and so rounds twice
-	switch integral := isInteger(from) || from.Kind == types.Boolean; {
-	case isFloat(from):
+	switch integral := from.IsInteger() || from.Kind == types.Boolean; {
+	case from.IsFloat():
 		return unchanged
 	case integral && to.Kind == types.Float:
 		return func(v types.Value, _ *[]byte) (types.Value, error) {

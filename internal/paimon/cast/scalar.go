@@ -37,9 +37,9 @@ func ruleOf(from, to types.Type) rule {
 		return toBytes(to)
 	case to.Kind == types.Boolean:
 		return toBoolean(from)
-	case isInteger(to):
+	case to.IsInteger():
 		return toInteger(from, to)
-	case isFloat(to):
+	case to.IsFloat():
 		return toFloat(from, to)
 	case to.Kind == types.Decimal:
 		return toDecimal(from, to)
@@ -47,7 +47,7 @@ func ruleOf(from, to types.Type) rule {
 		return toDate(from)
 	case to.Kind == types.Time:
 		return toTime(from)
-	case isMoment(to):
+	case to.IsTimestamp():
 		return toTimestamp(from, to)
 	}
 	return nil
@@ -145,7 +145,7 @@ func unchanged(v types.Value, _ *[]byte) (types.Value, error) { return v, nil }
 
 func toBoolean(from types.Type) rule {
 	switch {
-	case isInteger(from):
+	case from.IsInteger():
 		return unchanged
 	case !from.IsText():
 		return nil
@@ -188,7 +188,7 @@ func toText(from, to types.Type) rule {
 			}
 			return v, nil
 		}
-	case (from.Kind == types.Date || from.Kind == types.Time || isMoment(from)) && !to.Equal(types.String):
+	case (from.Kind == types.Date || from.Kind == types.Time || from.IsTimestamp()) && !to.Equal(types.String):
 		return nil // Java lacks it even for STRING NOT NULL
 	}
 	return func(v types.Value, scratch *[]byte) (types.Value, error) {
@@ -215,9 +215,9 @@ func spellerOf(t types.Type) speller {
 	switch {
 	case t.Kind == types.Boolean:
 		return func(dst []byte, v types.Value) ([]byte, error) { return strconv.AppendBool(dst, v.Int() != 0), nil }
-	case isInteger(t):
+	case t.IsInteger():
 		return func(dst []byte, v types.Value) ([]byte, error) { return strconv.AppendInt(dst, v.Int(), 10), nil }
-	case isFloat(t):
+	case t.IsFloat():
 		bits := text.Bits(t.Kind)
 		return func(dst []byte, v types.Value) ([]byte, error) { return appendFloat(dst, v.Float(), bits), nil }
 	case t.Kind == types.Decimal:
@@ -228,7 +228,7 @@ func spellerOf(t types.Type) speller {
 		return func(dst []byte, v types.Value) ([]byte, error) { return appendDate(dst, v.Int()) }
 	case t.Kind == types.Time:
 		return func(dst []byte, v types.Value) ([]byte, error) { return appendTime(dst, v.Int(), t.Precision), nil }
-	case isMoment(t):
+	case t.IsTimestamp():
 		split := splitterFor(t, types.String)
 		return func(dst []byte, v types.Value) ([]byte, error) { return split(v).append(dst, t.Precision) }
 	}
@@ -249,18 +249,12 @@ type printer func(dst []byte, a arrow.Array, row int) ([]byte, error)
 // printerOf returns nil if Java cannot print some part of t.
 func printerOf(t types.Type) printer {
 	var parts []printer
-	for _, f := range t.Fields {
-		parts = append(parts, printerOf(f.Type))
-	}
-	for _, part := range []*types.Type{t.Key, t.Elem} {
-		if part != nil {
-			parts = append(parts, printerOf(*part))
-		}
-	}
-	for _, p := range parts {
+	for part := range t.Parts() {
+		p := printerOf(part)
 		if p == nil {
 			return nil
 		}
+		parts = append(parts, p)
 	}
 	var p printer
 	switch {

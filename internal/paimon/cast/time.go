@@ -70,7 +70,7 @@ func toTimestamp(from, to types.Type) rule {
 		convert = times(millisPerDay)
 	case from.Kind == types.Time:
 		convert = times(1)
-	case isMoment(from):
+	case from.IsTimestamp():
 		split := splitter(from)
 		convert = func(v types.Value) (moment, error) { return split(v), nil }
 	case from.IsText():
@@ -89,7 +89,7 @@ func toTimestamp(from, to types.Type) rule {
 		if err != nil {
 			return v, err
 		}
-		if m = move(m); isMoment(from) && from.Precision > to.Precision {
+		if m = move(m); from.IsTimestamp() && from.Precision > to.Precision {
 			m = m.truncate(to.Precision)
 		}
 		return m.ticks(tick)
@@ -100,7 +100,7 @@ func toDate(from types.Type) rule {
 	switch {
 	case from.IsText():
 		return countOr(parseDate)
-	case !isMoment(from):
+	case !from.IsTimestamp():
 		return nil
 	}
 	split := splitterFor(from, types.Type{Kind: types.Date})
@@ -117,7 +117,7 @@ func toTime(from types.Type) rule {
 	switch {
 	case from.IsText():
 		return countOr(parseTime)
-	case !isMoment(from):
+	case !from.IsTimestamp():
 		return nil
 	}
 	split := splitterFor(from, types.Type{Kind: types.Time})

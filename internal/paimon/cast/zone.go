@@ -27,7 +27,7 @@ func (m moment) instant() moment {
 }
 
 // isInstant holds for integers too, which count seconds since 1970.
-func isInstant(t types.Type) bool { return t.Kind == types.TimestampLTZ || isInteger(t) }
+func isInstant(t types.Type) bool { return t.Kind == types.TimestampLTZ || t.IsInteger() }
 
 // rezone returns the step between the time of one type and that of another.
 func rezone(from, to types.Type) func(moment) moment {

@@ -99,7 +99,7 @@ func (l *leaf) columnIndex(pages []*page) []byte {
 }
 
 func hasNaN(t types.Type, b bounds) bool {
-	return isFloat(t) && math.IsNaN(b.max.Float())
+	return t.IsFloat() && math.IsNaN(b.max.Float())
 }
 
 // statistics returns bounds as a file stores them. It leaves them out for INT96, which has no

@@ -38,7 +38,7 @@ func newDecoder(t types.Type, n *fileNode) (decoder, error) {
 		d = integerDecoder[int32](t, n)
 	case physical == format.Int64:
 		d = integerDecoder[int64](t, n)
-	case physical == format.Int96 && isTimestamp(t):
+	case physical == format.Int96 && t.IsTimestamp():
 		d = &bytesDecoder{width: 12, convert: fromInt96(t)}
 	case physical == format.ByteArray:
 		d = binaryDecoder(t, 0)
@@ -50,8 +50,6 @@ func newDecoder(t types.Type, n *fileNode) (decoder, error) {
 	}
 	return d, nil
 }
-
-func isTimestamp(t types.Type) bool { return t.Kind == types.Timestamp || t.Kind == types.TimestampLTZ }
 
 func (n *fileNode) decimalScale() (scale int, isDecimal bool) {
 	if d, ok := n.Logical.Value.(*format.DecimalType); ok {
@@ -103,9 +101,9 @@ func integerDecoder[T pack.Word](t types.Type, n *fileNode) decoder {
 		d.convert = decimalsOf[T](n.unsigned())
 	case t.Kind == types.Time && stored != 0 && stored != time.Millisecond:
 		d.convert = rescale[int32, T](t, stored, time.Millisecond)
-	case isTimestamp(t) && wide && stored != 0 && stored != t.Unit().Multiplier():
+	case t.IsTimestamp() && wide && stored != 0 && stored != t.Unit().Multiplier():
 		d.convert = rescale[int64, T](t, stored, t.Unit().Multiplier())
-	case isTimestamp(t) && wide && (stored != 0 || t.Precision <= 6): // else the unit is anyone's guess
+	case t.IsTimestamp() && wide && (stored != 0 || t.Precision <= 6): // else the unit is anyone's guess
 	case t.Kind == types.TinyInt:
 		d.convert = narrow[int8, T](t, least(math.MinInt8), math.MaxInt8)
 	case t.Kind == types.SmallInt:

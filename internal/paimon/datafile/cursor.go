@@ -2,11 +2,9 @@ package datafile
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -14,24 +12,6 @@ import (
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
-
-const batchRows = 16 << 10
-
-// ReadOptions selects rows, and bounds the memory of a Cursor, which also holds a page and a
-// dictionary for each column. Zero means the default.
-type ReadOptions struct {
-	BatchRows   int   // the most rows in a batch; 16,384
-	BatchBytes  int64 // the size that batches aim to stay under; 4 MiB
-	BufferBytes int64 // read-ahead over all columns; 8 MiB
-
-	// Rows selects rows of the row group: ascending, disjoint and not empty. Nil is all of them.
-	// The Cursor keeps the slice.
-	Rows []RowRange
-	// Shared is set where the rows are of one part of a Division.
-	Shared *Shared
-	// SkipConstant leaves unread a column of integers that the footer proves to have one value.
-	SkipConstant bool
-}
 
 // Cursor reads one row group, for one goroutine. Between calls it holds nothing but memory, so it
 // can be abandoned.
@@ -68,11 +48,7 @@ func (f *File) Read(ctx context.Context, group int, fields []types.Field, opts R
 	if err != nil {
 		return nil, fmt.Errorf("read data file %s: %w", f.name, err)
 	}
-	c := &Cursor{ctx: ctx, file: f, groupRows: f.Rows(group), rows: rows, left: rows, opts: ReadOptions{
-		BatchRows:   cmp.Or(max(opts.BatchRows, 0), batchRows),
-		BatchBytes:  cmp.Or(max(opts.BatchBytes, 0), 4<<20),
-		BufferBytes: cmp.Or(max(opts.BufferBytes, 0), 8<<20),
-	}}
+	c := &Cursor{ctx: ctx, file: f, groupRows: f.Rows(group), rows: rows, left: rows, opts: opts.Limits()}
 	c.absent = make([]column.Constant, len(fields))
 	var leaves []*leafReader
 	for i, field := range fields {
@@ -155,13 +131,7 @@ func (f *File) bindColumn(group int, field types.Field) (*columnReader, error) {
 
 // Next returns the next rows, in memory that is never reused, or io.EOF after the last.
 func (c *Cursor) Next() (column.Batch, error) {
-	if c.err == nil && c.left == 0 {
-		c.err = io.EOF
-	}
-	if c.err == nil {
-		c.err = c.ctx.Err()
-	}
-	if c.err != nil {
+	if c.err = Halt(c.ctx, c.err, c.left); c.err != nil {
 		return column.Batch{}, c.err
 	}
 	rows := c.plannedRows()

@@ -6,8 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"math"
 	"strings"
 
@@ -65,37 +63,10 @@ func (f *File) RowGroups() int { return len(f.meta.RowGroups) }
 // Rows returns the number of rows in a row group.
 func (f *File) Rows(group int) int64 { return f.meta.RowGroups[group].Rows }
 
-// storageError is a failure that says nothing about the file.
-type storageError struct{ error }
-
-func (e storageError) Unwrap() error { return e.error }
-
 func (f *File) failure(err error) error { return Failure(f.name, err) }
-
-// Failure names a data file in err. Whatever has no other kind is damage.
-func Failure(name string, err error) error {
-	if errors.As(err, new(storageError)) || errors.Is(err, errs.Unsupported) {
-		return fmt.Errorf("read data file %s: %w", name, err)
-	}
-	return errs.New(errs.Corrupt, "data file %s is damaged: %w", name, err)
-}
 
 func (f *File) readAt(ctx context.Context, p []byte, offset int64) error {
 	return ReadAt(ctx, f.store, f.name, p, offset)
-}
-
-// ReadAt reads part of a data file. Failure tells a missing or short file from a fault of the storage.
-func ReadAt(ctx context.Context, r store.Reader, name string, p []byte, offset int64) error {
-	switch err := r.ReadAt(ctx, name, p, offset); {
-	case err == nil:
-		return nil
-	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("it is missing: %w", fs.ErrNotExist)
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("it is shorter than its recorded size")
-	default:
-		return storageError{err}
-	}
 }
 
 func (f *File) readFooter(ctx context.Context, size int64) error {

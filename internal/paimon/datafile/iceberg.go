@@ -13,7 +13,7 @@ import (
 )
 
 func countsMillis(t types.Type) bool {
-	return t.Kind == types.Time || isTimestamp(t) && t.Unit() == arrow.Millisecond
+	return t.Kind == types.Time || t.IsTimestamp() && t.Unit() == arrow.Millisecond
 }
 
 // describeForIceberg changes what describeScalar gave, where the two formats differ.
@@ -22,7 +22,7 @@ func describeForIceberg(e *footer.Element, t types.Type) {
 	switch instant := t.Kind == types.TimestampLTZ; {
 	case t.Kind == types.Time:
 		annotate(e, &format.TimeType{Unit: micros}, deprecated.TimeMicros)
-	case !isTimestamp(t):
+	case !t.IsTimestamp():
 		return
 	case t.Unit() == arrow.Nanosecond:
 		e.Logical.Value = &format.TimestampType{IsAdjustedToUTC: instant, Unit: format.TimeUnit{Value: &format.NanoSeconds{}}}

@@ -105,7 +105,7 @@ func (f *File) describePages(x *offsetIndex, index *format.ColumnIndex, n *fileN
 		// Writers also mark a page as null for having no bounds: when it has only NaN, or when
 		// statistics are off. So only the count proves that it is.
 		nulls := p.Stats.Nulls
-		if nulls > rows || nulls > 0 && n.def == 0 || onlyNulls && nulls >= 0 && nulls < rows && !isFloat(t) {
+		if nulls > rows || nulls > 0 && n.def == 0 || onlyNulls && nulls >= 0 && nulls < rows && !t.IsFloat() {
 			return nil, fmt.Errorf("page %d has the wrong number of nulls", i)
 		}
 		if n.def == 0 {

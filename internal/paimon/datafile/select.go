@@ -2,27 +2,7 @@ package datafile
 
 import (
 	"errors"
-
-	"github.com/tarnlake/tarn/internal/errs"
 )
-
-// RowRange is the rows from From up to, but not including, To.
-type RowRange struct{ From, To int64 }
-
-// Selection returns the ranges that ReadOptions.Rows stands for, and how many rows they hold.
-func Selection(ranges []RowRange, groupRows int64) (_ []RowRange, rows int64, _ error) {
-	if ranges == nil {
-		return []RowRange{{0, groupRows}}, groupRows, nil
-	}
-	var end int64
-	for _, r := range ranges {
-		if r.From < end || r.To <= r.From || r.To > groupRows {
-			return nil, 0, errs.New(errs.Invalid, "cannot select rows %d to %d after row %d of %d", r.From, r.To, end, groupRows)
-		}
-		rows, end = rows+r.To-r.From, r.To
-	}
-	return ranges, rows, nil
-}
 
 // seek passes over the rows before the given one.
 func (l *leafReader) seek(row int64) error {

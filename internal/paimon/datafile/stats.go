@@ -45,18 +45,16 @@ func (n *fileNode) isBytes() bool {
 	return n.Type.V == format.ByteArray || n.Type.V == format.FixedLenByteArray
 }
 
-func isFloat(t types.Type) bool { return t.Kind == types.Float || t.Kind == types.Double }
-
 // proven returns what stored bounds prove, which is nothing unless they are ordered.
 func (f *File) proven(t types.Type, b bounds) (least, greatest types.Value, ordered bool) {
-	if isFloat(t) {
+	if t.IsFloat() {
 		b = widenFloats(b)
 	}
 	if above(b.min, b.max) {
 		return least, greatest, false
 	}
 	// Other writers leave NaN out of the bounds, and NaN is Paimon's greatest float.
-	if isFloat(t) && !f.ours() {
+	if t.IsFloat() && !f.ours() {
 		b.max = types.Value{}
 	}
 	return b.min, b.max, true

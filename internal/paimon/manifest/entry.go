@@ -7,10 +7,13 @@ package manifest
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"unsafe"
 
 	"github.com/tarnlake/tarn/internal/paimon/avro"
+	"github.com/tarnlake/tarn/internal/paimon/binrow"
+	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
 // Maybe is a value that a file may leave out.
@@ -56,6 +59,18 @@ type File struct {
 	FirstRowID               Maybe[int64]
 	WriteColumns             Maybe[[]string]
 }
+
+// KeyRange returns the first and last key of a keyed table's file. They share the memory of f.
+func (f *File) KeyRange(key []types.Field) (binrow.Range, error) {
+	keys, err := binrow.DecodeRange(key, f.MinKey, f.MaxKey)
+	if err != nil {
+		return keys, fmt.Errorf("read the key range of %s: %w", f.Name, err)
+	}
+	return keys, nil
+}
+
+// MayRetract reports whether a keyed table's file can hold rows that remove their key.
+func (f *File) MayRetract() bool { return !f.DeleteRows.Valid || f.DeleteRows.Value > 0 }
 
 // Entry is a row of a manifest.
 type Entry struct {

@@ -64,5 +64,5 @@ func bound(row []byte, i int, t types.Type) (types.Value, error) {
 }
 
 func hasNaN(t types.Type, s types.Stats) bool {
-	return (t.Kind == types.Float || t.Kind == types.Double) && (math.IsNaN(s.Min.Float()) || math.IsNaN(s.Max.Float()))
+	return t.IsFloat() && (math.IsNaN(s.Min.Float()) || math.IsNaN(s.Max.Float()))
 }

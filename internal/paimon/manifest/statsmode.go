@@ -18,7 +18,7 @@ func ApplyStatsMode(t types.Type, s types.Stats, mode options.StatsMode) types.S
 	if mode.Counts {
 		unbounded.Nulls = s.Nulls
 	}
-	int96 := (t.Kind == types.Timestamp || t.Kind == types.TimestampLTZ) && t.Unit() == arrow.Nanosecond
+	int96 := t.IsTimestamp() && t.Unit() == arrow.Nanosecond
 	if !mode.Bounds || !t.Scalar() || int96 || s.Min.IsNull() || s.Max.IsNull() || hasNaN(t, s) {
 		return unbounded
 	}

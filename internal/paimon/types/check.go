@@ -70,13 +70,8 @@ func multisetOf(element Type) Type {
 // depth counts the levels of t: a scalar has one.
 func (t Type) depth() int {
 	deepest := 0
-	for _, part := range []*Type{t.Key, t.Elem} {
-		if part != nil {
-			deepest = max(deepest, part.depth())
-		}
-	}
-	for _, f := range t.Fields {
-		deepest = max(deepest, f.Type.depth())
+	for part := range t.Parts() {
+		deepest = max(deepest, part.depth())
 	}
 	return deepest + 1
 }

@@ -20,11 +20,10 @@ func CheckLimits(fields []Field) error {
 		if f.Type.depth() > maxDepth { // parts that each pass can be put together
 			return fmt.Errorf("column %q: %w", f.Name, errTooDeep)
 		}
-		leaves, longest := f.Type.extent()
-		if longest > maxVectorLength {
+		if longest := f.Type.longestVector(); longest > maxVectorLength {
 			return fmt.Errorf("column %q has a VECTOR of %d elements, and the limit is %d", f.Name, longest, maxVectorLength)
 		}
-		columns += leaves
+		columns += f.Type.Leaves()
 	}
 	if columns > maxColumns {
 		return fmt.Errorf("the table would have %d columns, counting nested ones, and the limit is %d", columns, maxColumns)
@@ -32,23 +31,22 @@ func CheckLimits(fields []Field) error {
 	return nil
 }
 
-// extent returns how many columns t takes in a data file, and the length of its longest vector.
-func (t *Type) extent() (leaves, longest int) {
-	switch {
-	case t == nil:
-		return 0, 0
-	case t.Kind == Vector:
-		return 1, t.Length
+// Leaves returns how many columns t takes in a Parquet file.
+func (t Type) Leaves() (n int) {
+	for part := range t.Parts() {
+		n += part.Leaves()
 	}
-	parts := []*Type{t.Key, t.Elem}
-	for i := range t.Fields {
-		parts = append(parts, &t.Fields[i].Type)
+	return max(n, 1)
+}
+
+func (t Type) longestVector() (longest int) {
+	if t.Kind == Vector {
+		return t.Length
 	}
-	for _, part := range parts {
-		n, length := part.extent()
-		leaves, longest = leaves+n, max(longest, length)
+	for part := range t.Parts() {
+		longest = max(longest, part.longestVector())
 	}
-	return max(leaves, 1), longest
+	return longest
 }
 
 // VectorBytes returns the memory that a row's vectors take even when they are NULL, and so take

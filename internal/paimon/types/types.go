@@ -1,7 +1,10 @@
 // Package types models Paimon's data types, their Arrow forms, and single values of them.
 package types
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // Kind is a type without its parameters.
 type Kind uint8
@@ -72,11 +75,36 @@ func (t Type) Required() Type {
 // Scalar reports whether a Value can hold values of t.
 func (t Type) Scalar() bool { return t.Kind <= TimestampLTZ }
 
+// IsInteger reports whether t is TINYINT, SMALLINT, INT or BIGINT.
+func (t Type) IsInteger() bool { return TinyInt <= t.Kind && t.Kind <= BigInt }
+
+// IsFloat reports whether t is FLOAT or DOUBLE.
+func (t Type) IsFloat() bool { return t.Kind == Float || t.Kind == Double }
+
+// IsTimestamp reports whether t is a timestamp, with or without a time zone.
+func (t Type) IsTimestamp() bool { return t.Kind == Timestamp || t.Kind == TimestampLTZ }
+
 // IsText reports whether t is CHAR or VARCHAR.
 func (t Type) IsText() bool { return t.Kind == Char || t.Kind == VarChar }
 
 // IsBytes reports whether t is BINARY or VARBINARY.
 func (t Type) IsBytes() bool { return t.Kind == Binary || t.Kind == VarBinary }
+
+// Parts yields the types directly inside t: a row's members, a map's key and value, or an element.
+func (t Type) Parts() iter.Seq[Type] {
+	return func(yield func(Type) bool) {
+		for _, f := range t.Fields {
+			if !yield(f.Type) {
+				return
+			}
+		}
+		for _, part := range [...]*Type{t.Key, t.Elem} {
+			if part != nil && !yield(*part) {
+				return
+			}
+		}
+	}
+}
 
 // IndexOf returns the position of the field with the given name, or -1.
 func IndexOf(fields []Field, name string) int {
