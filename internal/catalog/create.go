@@ -68,7 +68,7 @@ func (tx *txn) stage(ctx context.Context, name string, spec Spec) (*Staged, erro
 	if s.Permit, err = w.Through(s.Name, s.storedSchema).PermitNew(ctx, s.Location, schema); err != nil {
 		return nil, err
 	}
-	s.Permit.FoundBy(s.establish)
+	s.Permit.EstablishBy(s.establish)
 	return s, nil
 }
 

@@ -80,7 +80,7 @@ const (
 func (h hold) finish(ctx context.Context, s state) error {
 	var taken error
 	if s.Schema != "" {
-		taken = h.found(ctx, s)
+		taken = h.storeFirst(ctx, s)
 		if taken != nil && !errors.Is(taken, errs.Exists) {
 			return taken // the file may yet appear, so the hold stays
 		}
@@ -97,9 +97,9 @@ func (h hold) finish(ctx context.Context, s state) error {
 	return errors.Join(taken, err, h.release(ctx, progress))
 }
 
-// found stores the schema first, so that no table of another engine can adopt the snapshot.
-func (h hold) found(ctx context.Context, s state) error {
-	err := h.site(h.checkHeld).Found(ctx, []byte(s.Schema))
+// storeFirst stores the schema first, so that no table of another engine can adopt the snapshot.
+func (h hold) storeFirst(ctx context.Context, s state) error {
+	err := h.site(h.checkHeld).StoreSchema(ctx, []byte(s.Schema))
 	if err != nil || s.First == "" {
 		return err
 	}
@@ -110,7 +110,7 @@ func (h hold) found(ctx context.Context, s state) error {
 		}
 		return err
 	}
-	if err := h.site(awaited).Begin(ctx, []byte(s.First)); !errors.Is(err, errBegun) {
+	if err := h.site(awaited).StoreSnapshot(ctx, []byte(s.First)); !errors.Is(err, errBegun) {
 		return err
 	}
 	return nil

@@ -59,13 +59,3 @@ func (p *Permit) Evolve(ctx context.Context, next *meta.Schema) error {
 	}
 	return errs.New(errs.OutcomeUnknown, "%s may or may not have been written: %w", name, unclear)
 }
-
-// Ahead returns a permit to write by next, the schema after the permit's, before that is stored.
-// Its Establish calls store.
-func (p *Permit) Ahead(next *meta.Schema, store func(context.Context) error) (*Permit, error) {
-	view, err := p.warehouse.admit(p.Location, next, options.Write)
-	if err != nil {
-		return nil, err
-	}
-	return &Permit{View: view, warehouse: p.warehouse, establish: store, owned: map[string]struct{}{}, pending: true, floor: p.Location}, nil
-}

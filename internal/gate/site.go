@@ -30,13 +30,13 @@ func (w *Warehouse) Site(location string, check func(context.Context) error) *Si
 	}}
 }
 
-// Found stores a table's first schema, unless it is there. If another is, the error is errs.Exists.
-func (s *Site) Found(ctx context.Context, schema []byte) error {
+// StoreSchema stores a table's first schema, unless it is there. If another is, the error is errs.Exists.
+func (s *Site) StoreSchema(ctx context.Context, schema []byte) error {
 	return s.create(ctx, meta.SchemaPath(0), schema)
 }
 
-// Begin is Found for the table's first snapshot.
-func (s *Site) Begin(ctx context.Context, snapshot []byte) error {
+// StoreSnapshot is StoreSchema for the table's first snapshot.
+func (s *Site) StoreSnapshot(ctx context.Context, snapshot []byte) error {
 	if err := s.create(ctx, meta.SnapshotPath(1), snapshot); err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,89 +12,6 @@ import (
 	"github.com/tarnlake/tarn/internal/intake/csvscan"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
-
-// eachRow calls visit with the line and the fields of each row in c. Every named column has a field.
-func (h *header) eachRow(c chunk, visit func(line int, fields []csvscan.Field) error) error {
-	var unnamed []int
-	for i := range max(h.width, len(h.names)) {
-		if i >= len(h.names) || h.names[i] == "" {
-			unnamed = append(unnamed, i)
-		}
-	}
-	text, first := c.text, c.line
-	for scanner := csvscan.New(text, h.delimiter, cell.MaxColumns); scanner.More(); {
-		line, start := first+scanner.Line(), scanner.Offset()
-		fields, err := scanner.Next()
-		record := text[start:scanner.Offset()]
-		if err != nil {
-			if record, text = csvscan.CutLine(text[start:]); c.sieve == nil {
-				return badLine(c.file, first+scanner.Line(), err)
-			} else if !endsWithLine(record, text, h.delimiter) {
-				return badLine(c.file, first+scanner.Line(), fmt.Errorf("%w; the row's end is unknown, so it cannot be set aside", err))
-			}
-			scanner, first = csvscan.New(text, h.delimiter, cell.MaxColumns), line+1
-		}
-		if c.sieve != nil && !c.sieve.admits(c.file, line, record) {
-			continue
-		}
-		switch {
-		case err != nil:
-		case len(fields) == h.width || len(fields) == len(h.names):
-			if err = h.tidy(fields, unnamed); err == nil {
-				err = visit(line, fields)
-			}
-		case !allBlank(fields):
-			err = h.wrongWidth(len(fields))
-		}
-		if err != nil {
-			if err := c.refuse(line, err); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// tidy checks that the unnamed fields are empty, and drops the spaces that belong to delimiters.
-func (h *header) tidy(fields []csvscan.Field, unnamed []int) error {
-	for _, i := range unnamed {
-		if i < len(fields) && len(bytes.TrimSpace(fields[i].Text)) > 0 {
-			return h.strayValue(fields, i)
-		}
-	}
-	for i := 1; h.spaced && i < len(fields); i++ {
-		if !fields[i].Quoted {
-			fields[i].Text = bytes.TrimPrefix(fields[i].Text, []byte(" "))
-		}
-	}
-	return nil
-}
-
-func (h *header) wrongWidth(fields int) error {
-	cause := fmt.Sprintf("the header on line %d has %s, but this row has %d", h.line, countFields(len(h.names)), fields)
-	switch {
-	case len(h.names) == 1:
-		return fmt.Errorf("%s; %s, and if a value holds %q, put it in double quotes", cause, skipHint, h.delimiter)
-	case fields > len(h.names):
-		return fmt.Errorf("%s; a value that holds %q must be in double quotes", cause, h.delimiter)
-	}
-	return errors.New(cause)
-}
-
-func countFields(n int) string {
-	if n == 1 {
-		return "1 field"
-	}
-	return fmt.Sprintf("%d fields", n)
-}
-
-func (h *header) strayValue(fields []csvscan.Field, i int) error {
-	if i >= len(h.names) {
-		return h.wrongWidth(len(fields))
-	}
-	return fmt.Errorf("field %d holds %s, but has no name in the header on line %d; name it or, %s",
-		i+1, cell.Quote(fields[i].Text), h.line, skipHint)
-}
 
 func (in *Input) readCSV(ctx context.Context, s *source, to *target, submit submitter[Batch]) error {
 	t, h, err := in.openCSV(ctx, s)
@@ -217,21 +133,6 @@ func appendStrip(builders []*cell.Builder, rows *strip) error {
 	return nil
 }
 
-// blankNulls empties the fields that --null names. Quotes are part of a field's spelling.
-func (h *header) blankNulls(fields []csvscan.Field) {
-	for _, null := range h.nulls {
-		quoted := len(null) >= 2 && null[0] == '"' && null[len(null)-1] == '"'
-		if quoted {
-			null = null[1 : len(null)-1]
-		}
-		for i, f := range fields {
-			if f.Quoted == quoted && string(f.Text) == null {
-				fields[i] = csvscan.Field{}
-			}
-		}
-	}
-}
-
 // hidesNull reports whether a row has "" for text, and quotes even its numbers. Most programs that
 // write such rows spell NULL the same way.
 func (p *csvParser) hidesNull(fields []csvscan.Field) bool {
@@ -247,59 +148,4 @@ func (p *csvParser) hidesNull(fields []csvscan.Field) bool {
 		}
 	}
 	return empty && needless
-}
-
-var errHeaderAgain = errors.New("this line repeats the header; remove it, or name the joined files one by one")
-
-func (in *Input) guessCSV(ctx context.Context, s *source, submit submitter[finding]) error {
-	t, h, err := in.openCSV(ctx, s)
-	if err != nil {
-		return err
-	}
-	defer t.close()
-	if h.inRowsOnly != 0 {
-		return badLine(s.name, h.line, fmt.Errorf("the header has no %q, but the rows do; %s, and if there is one column, --delimiter %q",
-			h.inRowsOnly, skipHint, h.delimiter))
-	}
-	if err := checkDistinct(h.names); err != nil {
-		return badLine(s.name, h.line, err)
-	}
-	guess := func(c chunk) (finding, error) { return h.guess(c, in.style) }
-	// A file without rows still has columns.
-	if err := submit(0, func() (finding, error) { return guess(chunk{}) }); err != nil {
-		return err
-	}
-	return submitChunks(t, len(h.names), 0, submit, guess)
-}
-
-func (h *header) guess(c chunk, style cell.Style) (finding, error) {
-	var (
-		found     = finding{guesses: new(cell.Columns)}
-		positions []int
-	)
-	for at, name := range h.names {
-		if name != "" {
-			found.guesses.Named([]byte(name))
-			positions = append(positions, at)
-		}
-	}
-	place := cell.Place{File: c.file, Style: style, Commas: h.delimiter == ','}
-	rows := newStrip(positions, c.lines)
-	takeIn := func() {
-		for i := range positions {
-			found.guesses.Guesses[i].Fields(rows.column(i), rows.lines, &place)
-		}
-		rows.reset()
-	}
-	err := h.eachRow(c, func(line int, fields []csvscan.Field) error {
-		if h.repeatedBy(fields) {
-			return errHeaderAgain
-		}
-		if h.blankNulls(fields); rows.add(line, fields) {
-			takeIn()
-		}
-		return nil
-	})
-	takeIn()
-	return found, err
 }

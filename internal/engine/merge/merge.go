@@ -1,5 +1,13 @@
 // Package merge sorts rows by key and merges sorted runs. It compares keys only, as bytes, and
 // moves the other columns once. It touches no storage but its own spill file.
+//
+// A write fills a Buffer, empties it into a Spill as often as needed, and joins the runs with Weave.
+// A read joins data files with Merge, or with Bounded if they might not fit in memory.
+//
+// The two merges differ because their inputs do. Merge takes runs from any writer, so it checks their
+// order, picks versions by sequence number, drops retractions, and returns batches that the caller may
+// keep. Weave takes up to hundreds of runs that this package has just sorted: the later version always
+// wins, and batches are only lent, which Merge cannot take since it holds one while it loads the next.
 package merge
 
 import (
@@ -10,13 +18,6 @@ import (
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
-
-// Run is a stream of batches in key order. Next returns io.EOF after the last.
-type Run interface {
-	Next() (column.Batch, error)
-	// String names where the last batch came from, for errors.
-	String() string
-}
 
 // None is the position of a column that the batches lack.
 const None = -1

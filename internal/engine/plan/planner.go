@@ -59,7 +59,7 @@ func (p *planner) delta(ctx context.Context) iter.Seq2[*pack, error] {
 }
 
 func (p *planner) deltaManifests(ctx context.Context) ([]manifest.Meta, error) {
-	delta, err := readList(ctx, p.view, p.Snapshot.DeltaManifestList, p.Snapshot.DeltaManifestListSize)
+	delta, err := List(ctx, p.view, p.Snapshot.DeltaManifestList, p.Snapshot.DeltaManifestListSize)
 	if err != nil {
 		return nil, err
 	}

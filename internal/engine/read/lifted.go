@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 )
@@ -28,27 +26,10 @@ func (s section) byLevel() (runs section, levels int) {
 		}
 		runs, files = append(runs, files[:n]), files[n:]
 	}
-	return append(runs, stack(files)...), len(runs)
+	return append(runs, layRuns(files)...), len(runs)
 }
 
 // lowestLevel merges levels, given highest first, to the row of each key that counts.
 func lowestLevel(ctx context.Context, l merge.Layout, levels []merge.Input, opts merge.Options, memory int64, spill *merge.Spill) (merge.Run, error) {
 	return merge.Bounded(ctx, merge.Layout{Fields: l.Fields, Key: l.Key, Sequence: merge.None, Kind: l.Kind}, levels, opts, memory, spill)
-}
-
-// minSkippedRows is the gap below which decoding rows costs less than stepping over them.
-const minSkippedRows = 64
-
-// choose narrows the run to some positions, whether or not a deletion vector has them.
-func (r *stackRun) choose(positions *roaring.Bitmap) {
-	r.selected = nil
-	for it := positions.Iterator(); it.HasNext(); {
-		position := int64(it.Next())
-		if n := len(r.selected); n > 0 && position-r.selected[n-1].To < minSkippedRows {
-			r.selected[n-1].To = position + 1
-		} else {
-			r.selected = append(r.selected, RowRange{From: position, To: position + 1})
-		}
-	}
-	r.deleted = roaring.Flip(positions, 0, uint64(r.stack.Anchor().Rows))
 }

@@ -62,7 +62,7 @@ func (s *splitReader) sectionScan(runs section) *sectionScan {
 	}
 	layout.Fields = columns
 
-	inKey := func(id int) bool { return s.partitions(id) || types.IndexOfID(key, id) >= 0 }
+	inKey := func(id int) bool { return s.partitionedBy(id) || types.IndexOfID(key, id) >= 0 }
 	files := &stackScan{splitReader: s, columns: columns, filter: s.filter.Restrict(inKey), kind: merge.None}
 	if s.view.Options.IgnoreDelete && s.rules.Engine != meta.Aggregation {
 		files.kind = layout.Kind

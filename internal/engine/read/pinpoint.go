@@ -1,12 +1,10 @@
 package read
 
 import (
-	"context"
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/merge"
-	"github.com/tarnlake/tarn/internal/paimon/anyfile"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -46,29 +44,4 @@ func (r *stackRun) pinpoint() error {
 		}
 		return nil
 	})
-}
-
-// keepable is a file that holds on to the indexes it has read.
-type keepable interface {
-	MemorySize() int64
-	OnGrowth(func())
-}
-
-// openFile opens a data file, or in a read by key finds it open. Other reads would only flush the cache.
-func (r *reader) openFile(ctx context.Context, name string, size, rows int64) (anyfile.File, error) {
-	files := r.Files
-	if !r.byKey || files == nil {
-		return anyfile.Open(ctx, r.view, name, size, rows)
-	}
-	key := r.view.Location + "/" + name
-	if cached, ok := files.Get(key); ok {
-		return cached.(anyfile.File), nil
-	}
-	file, err := anyfile.Open(ctx, r.view.Reader, name, size, rows)
-	if k, ok := file.(keepable); ok && err == nil {
-		keep := func() { files.Add(key, file, k.MemorySize()) }
-		k.OnGrowth(keep)
-		keep()
-	}
-	return file, err
 }

@@ -2,7 +2,7 @@
 // the wanted schema, and filters and projects exactly.
 //
 // A split becomes jobs (split.go, merged.go), which open their files and fetch the first bytes of
-// their tasks ahead of time (job.go, early.go, parts.go). The tasks decode side by side (ordered.go).
+// their tasks ahead of time (job.go, early.go, parts.go). The tasks decode side by side (pipeline.go).
 package read
 
 import (

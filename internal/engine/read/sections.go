@@ -48,15 +48,15 @@ func sections(key []types.Field, files []*manifest.File) ([]section, error) {
 	var all []section
 	for len(sorted) > 0 {
 		n := binrow.Chained(sorted, func(f keyedFile) binrow.Range { return f.keys })
-		all, sorted = append(all, stack(sorted[:n])), sorted[n:]
+		all, sorted = append(all, layRuns(sorted[:n])), sorted[n:]
 	}
 	return all, nil
 }
 
-// stack lays files down by age, each just above the highest run that it overlaps. Of two files
+// layRuns lays files down by age, each just above the highest run that it overlaps. Of two files
 // with a key in common the younger is thus in the later run, and wins a tie of sequence numbers
 // whichever other files were pruned.
-func stack(files []keyedFile) section {
+func layRuns(files []keyedFile) section {
 	slices.SortFunc(files, func(a, b keyedFile) int {
 		return cmp.Or(cmp.Compare(a.MaxSequence, b.MaxSequence), cmp.Compare(b.Level, a.Level), cmp.Compare(a.Name, b.Name))
 	})
@@ -81,4 +81,16 @@ func stack(files []keyedFile) section {
 
 func (s section) mayRetract() bool {
 	return slices.ContainsFunc(s, func(run sortedRun) bool { return slices.ContainsFunc(run, keyedFile.MayRetract) })
+}
+
+// Disjoint divides the files of a keyed bucket into the smallest groups whose key ranges do not overlap.
+func Disjoint(key []types.Field, files []*manifest.File) ([][]*manifest.File, error) {
+	all, err := sections(key, files)
+	groups := make([][]*manifest.File, len(all))
+	for i, runs := range all {
+		for _, f := range slices.Concat(runs...) {
+			groups[i] = append(groups[i], f.File)
+		}
+	}
+	return groups, err
 }

@@ -53,7 +53,7 @@ func (r *stackRun) resolve() error {
 			r.sources[i] = r.updated()
 		case f.ID == meta.SequenceField.ID && r.view.Options.SnapshotOrdering && r.stack[0].Source.Value == manifest.SourceAppend:
 			r.sources[i] = r.constant(f.Type, types.IntValue(r.stack[0].MinSequence))
-		case !held || r.partitions(f.ID):
+		case !held || r.partitionedBy(f.ID):
 			r.sources[i] = r.constant(f.Type, r.partition[f.ID])
 		default:
 			if r.sources[i], err = r.stored(r.stack[h.File], h.Written[h.Column], f.Type); err != nil {

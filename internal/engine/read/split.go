@@ -44,7 +44,7 @@ func (r *reader) splitJobs(ctx context.Context, split plan.Split) ([]job, error)
 	for i, f := range fields {
 		s.partition[f.ID] = values[i]
 	}
-	if s.filter != nil && !slices.ContainsFunc(s.filter.FieldIDs(), func(id int) bool { return !s.partitions(id) }) {
+	if s.filter != nil && !slices.ContainsFunc(s.filter.FieldIDs(), func(id int) bool { return !s.partitionedBy(id) }) {
 		oneRow := func(id int) arrow.Array { return column.Repeat(s.field(id).Type, s.partition[id], 1) }
 		if s.filter.Select(1, oneRow)[0] == 0 {
 			return nil, nil
@@ -93,7 +93,7 @@ func LookedUp(ctx context.Context, v *gate.View, split plan.Split) (bool, error)
 	return !unmarked.Any(), err
 }
 
-func (s *splitReader) partitions(id int) bool {
+func (s *splitReader) partitionedBy(id int) bool {
 	_, ok := s.partition[id]
 	return ok
 }
@@ -103,40 +103,6 @@ func (s *splitReader) field(id int) types.Field {
 		return meta.LineageFields[i]
 	}
 	return s.Schema.Fields[types.IndexOfID(s.Schema.Fields, id)]
-}
-
-// columnSet is the columns that a task loads, each once.
-type columnSet []types.Field
-
-// add returns the positions of the fields, adding those that are new.
-func (c *columnSet) add(fields ...types.Field) []int {
-	positions := make([]int, len(fields))
-	highest := -1
-	for i := range *c {
-		highest = max(highest, (*c)[i].ID)
-	}
-	for i, f := range fields {
-		if positions[i] = i; i >= len(*c) || (*c)[i].ID != f.ID {
-			positions[i] = c.place(f, &highest)
-		}
-	}
-	return positions
-}
-
-// place is add for one field. Ids mostly ascend, so the highest yet spares a wide table the search.
-func (c *columnSet) place(f types.Field, highest *int) int {
-	if f.ID > *highest {
-		*highest = f.ID
-	} else if at := types.IndexOfID(*c, f.ID); at >= 0 {
-		return at
-	}
-	*c = append(*c, f)
-	return len(*c) - 1
-}
-
-// match returns the bitmap of the rows that pass a filter.
-func (c columnSet) match(filter *expr.Predicate, b column.Batch) []byte {
-	return filter.Select(b.Rows, func(id int) arrow.Array { return b.Columns[types.IndexOfID(c, id)] })
 }
 
 // wanted returns the columns that the output and the filter need, and the output's positions.

@@ -194,3 +194,20 @@ func (r *stackRun) sift(b column.Batch, positions []RowRange) column.Batch {
 	}
 	return out.Filter(keep)
 }
+
+// minSkippedRows is the gap below which decoding rows costs less than stepping over them.
+const minSkippedRows = 64
+
+// choose narrows the run to some positions, whether or not a deletion vector has them.
+func (r *stackRun) choose(positions *roaring.Bitmap) {
+	r.selected = nil
+	for it := positions.Iterator(); it.HasNext(); {
+		position := int64(it.Next())
+		if n := len(r.selected); n > 0 && position-r.selected[n-1].To < minSkippedRows {
+			r.selected[n-1].To = position + 1
+		} else {
+			r.selected = append(r.selected, RowRange{From: position, To: position + 1})
+		}
+	}
+	r.deleted = roaring.Flip(positions, 0, uint64(r.stack.Anchor().Rows))
+}

@@ -118,14 +118,3 @@ func addIndex(c *commit.Changes, a *hashindex.Assigner) {
 	c.AddedIndexes, c.DeletedIndexes = append(c.AddedIndexes, added...), append(c.DeletedIndexes, deleted...)
 	c.RoutedBy = manifest.Some(append(c.RoutedBy.Value, consulted...))
 }
-
-// addIndex comes before the part's files are added. Parts did not see each other's keys, so the
-// index of several has to be made anew.
-func (c *combiner) addIndex(part commit.Changes) {
-	if len(part.Added) == 0 {
-		return
-	}
-	c.AddedIndexes, c.DeletedIndexes = append(c.AddedIndexes, part.AddedIndexes...), append(c.DeletedIndexes, part.DeletedIndexes...)
-	c.RoutedBy = part.RoutedBy
-	c.RoutedBy.Valid = c.RoutedBy.Valid && len(c.Added) == 0
-}

@@ -2,7 +2,6 @@ package footer
 
 import (
 	"bytes"
-	"unsafe"
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -10,9 +9,10 @@ import (
 )
 
 // DecodeFile is Decode for a file's footer, on which reflection would spend more than a small file
-// takes to read. A footer that departs from the format in any way is left for Decode to judge.
+// takes to read. A footer that the quick way refuses goes to Decode, which as Thrift requires passes
+// over an optional field of an unexpected type.
 func DecodeFile(data []byte) (File, error) {
-	s := skimmer{rest: data}
+	s := walker{rest: data}
 	var f File
 	if s.file(&f); s.err == nil {
 		return f, nil
@@ -22,7 +22,7 @@ func DecodeFile(data []byte) (File, error) {
 	return lenient, err
 }
 
-func (s *skimmer) file(f *File) {
+func (s *walker) file(f *File) {
 	s.structure(thrift.STRUCT, 4, func(id int64, t thrift.Type) {
 		switch id {
 		case 1:
@@ -45,7 +45,7 @@ func (s *skimmer) file(f *File) {
 	})
 }
 
-func (s *skimmer) element(t thrift.Type, e *Element) {
+func (s *walker) element(t thrift.Type, e *Element) {
 	s.structureWith(t, 1<<4, func(id int64, t thrift.Type) {
 		switch id {
 		case 1:
@@ -74,7 +74,7 @@ func (s *skimmer) element(t thrift.Type, e *Element) {
 	})
 }
 
-func (s *skimmer) rowGroup(t thrift.Type, g *RowGroup) {
+func (s *walker) rowGroup(t thrift.Type, g *RowGroup) {
 	s.structure(t, 3, func(id int64, t thrift.Type) {
 		switch id {
 		case 1:
@@ -93,7 +93,7 @@ func (s *skimmer) rowGroup(t thrift.Type, g *RowGroup) {
 	})
 }
 
-func (s *skimmer) chunk(t thrift.Type, c *Chunk) {
+func (s *walker) chunk(t thrift.Type, c *Chunk) {
 	s.structureWith(t, 1<<2|1<<3, func(id int64, t thrift.Type) {
 		switch id {
 		case 2:
@@ -114,7 +114,7 @@ func (s *skimmer) chunk(t thrift.Type, c *Chunk) {
 	})
 }
 
-func (s *skimmer) column(t thrift.Type, c *Column) {
+func (s *walker) column(t thrift.Type, c *Column) {
 	s.structureWith(t, firstFields(7)|1<<9, func(id int64, t thrift.Type) {
 		switch id {
 		case 1:
@@ -145,7 +145,7 @@ func (s *skimmer) column(t thrift.Type, c *Column) {
 	})
 }
 
-func (s *skimmer) statistics(t thrift.Type, stats *Statistics) {
+func (s *walker) statistics(t thrift.Type, stats *Statistics) {
 	s.structure(t, 0, func(id int64, t thrift.Type) {
 		switch id {
 		case 1:
@@ -168,12 +168,12 @@ func (s *skimmer) statistics(t thrift.Type, stats *Statistics) {
 	})
 }
 
-func (s *skimmer) encodingStats(t thrift.Type, stats *format.PageEncodingStats) {
+func (s *walker) encodingStats(t thrift.Type, stats *format.PageEncodingStats) {
 	v := s.integers(t, 3)
 	*stats = format.PageEncodingStats{PageType: format.PageType(v[1]), Encoding: format.Encoding(v[2]), Count: v[3]}
 }
 
-func (s *skimmer) keyValue(t thrift.Type, pair *format.KeyValue) {
+func (s *walker) keyValue(t thrift.Type, pair *format.KeyValue) {
 	s.structure(t, 2, func(id int64, t thrift.Type) {
 		switch id {
 		case 1:
@@ -186,57 +186,10 @@ func (s *skimmer) keyValue(t thrift.Type, pair *format.KeyValue) {
 	})
 }
 
-func (s *skimmer) columnOrder(t thrift.Type, order *format.ColumnOrder) {
+func (s *walker) columnOrder(t thrift.Type, order *format.ColumnOrder) {
 	if rest, ok := bytes.CutPrefix(s.rest, []byte{1<<4 | byte(thrift.STRUCT), 0, 0}); ok && t == thrift.STRUCT {
 		s.rest, order.Value = rest, new(format.TypeDefinedOrder)
 		return
 	}
 	union(s, t, order)
-}
-
-// union has the library read one of its unions.
-func union[T any](s *skimmer, t thrift.Type, v *T) {
-	n, err := Decode(s.rest, v)
-	if s.advance(uint64(n)); err != nil || t != thrift.STRUCT {
-		s.fail(errMalformed)
-	}
-}
-
-// listOf grows a long list as it reads, since the length may be damaged.
-func listOf[T any](s *skimmer, t thrift.Type, read func(thrift.Type, *T)) []T {
-	if t != thrift.LIST {
-		s.fail(errMalformed)
-	}
-	n, elem := s.listHead()
-	all := make([]T, 0, min(n, 256))
-	for ; n > 0 && s.err == nil; n-- {
-		var zero T
-		all = append(all, zero)
-		read(elem, &all[len(all)-1])
-	}
-	return all
-}
-
-func (s *skimmer) bool(t thrift.Type) bool {
-	if t != thrift.TRUE && t != thrift.FALSE {
-		s.fail(errMalformed)
-	}
-	return t == thrift.TRUE
-}
-
-func (s *skimmer) binary(t thrift.Type) []byte {
-	if t != thrift.BINARY {
-		s.fail(errMalformed)
-	}
-	n := s.varint()
-	from := s.rest
-	if s.advance(n); s.err != nil {
-		return nil
-	}
-	return from[:n:n]
-}
-
-func (s *skimmer) string(t thrift.Type) string {
-	b := s.binary(t)
-	return unsafe.String(unsafe.SliceData(b), len(b))
 }

@@ -35,7 +35,7 @@ func TestAFooterReadsAsTheThriftLibraryReadsIt(t *testing.T) {
 	}
 	data := Append(nil, &want)
 	var got File
-	s := skimmer{rest: data}
+	s := walker{rest: data}
 	if s.file(&got); s.err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, %v; want %+v", got, s.err, want)
 	}

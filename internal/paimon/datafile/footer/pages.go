@@ -1,8 +1,6 @@
 package footer
 
 import (
-	"math"
-
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -12,7 +10,7 @@ import (
 
 // DecodeLocations reads an OffsetIndex.
 func DecodeLocations(data []byte) ([]format.PageLocation, error) {
-	s := skimmer{rest: data}
+	s := walker{rest: data}
 	var all []format.PageLocation
 	s.structure(thrift.STRUCT, 1, func(id int64, t thrift.Type) {
 		if id != 1 {
@@ -33,7 +31,7 @@ func DecodeLocations(data []byte) ([]format.PageLocation, error) {
 	return all, s.err
 }
 
-func (s *skimmer) location(t thrift.Type, l *format.PageLocation) {
+func (s *walker) location(t thrift.Type, l *format.PageLocation) {
 	s.structure(t, 3, func(id int64, t thrift.Type) {
 		switch id {
 		case 1:
@@ -50,7 +48,7 @@ func (s *skimmer) location(t thrift.Type, l *format.PageLocation) {
 
 // DecodePage is Decode for a page's header.
 func DecodePage(data []byte) (p Page, length int, err error) {
-	s := skimmer{rest: data}
+	s := walker{rest: data}
 	s.structure(thrift.STRUCT, 3, func(id int64, t thrift.Type) {
 		switch id {
 		case 1:
@@ -75,70 +73,4 @@ func DecodePage(data []byte) (p Page, length int, err error) {
 		}
 	})
 	return p, len(data) - len(s.rest), s.err
-}
-
-// integers reads a structure whose first n fields are integers, and returns them by their numbers.
-// Of a later field it gives only the type, which for a boolean is the value.
-func (s *skimmer) integers(t thrift.Type, n int64) (v [8]int32) {
-	s.structure(t, n, func(id int64, t thrift.Type) {
-		if id <= n {
-			v[id] = s.int32(t)
-			return
-		}
-		if s.skipField(t); id < int64(len(v)) {
-			v[id] = int32(t)
-		}
-	})
-	return v
-}
-
-// structure has field read or skip each field, of which those numbered 1 to required must be there.
-func (s *skimmer) structure(t thrift.Type, required int64, field func(id int64, t thrift.Type)) {
-	s.structureWith(t, firstFields(required), field)
-}
-
-func firstFields(n int64) uint64 { return 2<<n - 2 }
-
-// structureWith is structure with a bit set at the number of each field that must be there.
-func (s *skimmer) structureWith(t thrift.Type, missing uint64, field func(id int64, t thrift.Type)) {
-	if t != thrift.STRUCT {
-		s.fail(errMalformed)
-	}
-	var id int64
-	for head := s.byte(); head != 0; head = s.byte() {
-		if id += int64(head >> 4); head>>4 == 0 {
-			id = s.integer(thrift.I16, thrift.I16)
-		}
-		if id <= 0 {
-			s.fail(errMalformed)
-			return
-		}
-		missing &^= 1 << id
-		field(id, thrift.Type(head&15))
-	}
-	if missing != 0 {
-		s.fail(errMalformed)
-	}
-}
-
-func (s *skimmer) skipField(t thrift.Type) {
-	if t != thrift.TRUE && t != thrift.FALSE {
-		s.skip(t, 1)
-	}
-}
-
-func (s *skimmer) integer(t, want thrift.Type) int64 {
-	if t != want {
-		s.fail(errMalformed)
-	}
-	v := s.varint()
-	return int64(v>>1) ^ -int64(v&1)
-}
-
-func (s *skimmer) int32(t thrift.Type) int32 {
-	v := s.integer(t, thrift.I32)
-	if v < math.MinInt32 || v > math.MaxInt32 {
-		s.fail(errMalformed)
-	}
-	return int32(v)
 }

@@ -29,7 +29,7 @@ func Append[T any](dst []byte, v *T) []byte {
 // Strings and bytes in v share data's memory.
 func Decode[T any](data []byte, v *T) (int, error) {
 	// The decoder trusts list lengths and nesting depth, so both are checked first.
-	s := skimmer{rest: data}
+	s := walker{rest: data}
 	s.skip(thrift.STRUCT, 0)
 	if s.err != nil {
 		return 0, s.err
@@ -43,19 +43,19 @@ func Decode[T any](data []byte, v *T) (int, error) {
 
 const maxDepth = 32
 
-// skimmer walks the compact protocol without keeping anything. Its first error sticks.
-type skimmer struct {
+// walker steps through the compact protocol, to skip values or, in fields.go, to read them. Its first error sticks.
+type walker struct {
 	rest []byte
 	err  error
 }
 
-func (s *skimmer) fail(err error) {
+func (s *walker) fail(err error) {
 	if s.err == nil {
 		s.err, s.rest = err, nil
 	}
 }
 
-func (s *skimmer) advance(n uint64) {
+func (s *walker) advance(n uint64) {
 	if n > uint64(len(s.rest)) {
 		s.fail(ErrShort)
 		return
@@ -63,7 +63,7 @@ func (s *skimmer) advance(n uint64) {
 	s.rest = s.rest[n:]
 }
 
-func (s *skimmer) byte() (b byte) {
+func (s *walker) byte() (b byte) {
 	if len(s.rest) > 0 {
 		b = s.rest[0]
 	}
@@ -71,7 +71,7 @@ func (s *skimmer) byte() (b byte) {
 	return b
 }
 
-func (s *skimmer) varint() uint64 {
+func (s *walker) varint() uint64 {
 	v, n := binary.Uvarint(s.rest)
 	switch {
 	case n == 0:
@@ -84,7 +84,7 @@ func (s *skimmer) varint() uint64 {
 	return v
 }
 
-func (s *skimmer) skip(t thrift.Type, depth int) {
+func (s *walker) skip(t thrift.Type, depth int) {
 	if depth > maxDepth {
 		s.fail(errMalformed)
 		return
@@ -107,7 +107,7 @@ func (s *skimmer) skip(t thrift.Type, depth int) {
 	}
 }
 
-func (s *skimmer) listHead() (n uint64, elem thrift.Type) {
+func (s *walker) listHead() (n uint64, elem thrift.Type) {
 	head := s.byte()
 	if n = uint64(head >> 4); n == 15 {
 		n = s.varint()
@@ -115,13 +115,13 @@ func (s *skimmer) listHead() (n uint64, elem thrift.Type) {
 	return n, thrift.Type(head & 15)
 }
 
-func (s *skimmer) list(depth int) {
+func (s *walker) list(depth int) {
 	for n, elem := s.listHead(); n > 0 && s.err == nil; n-- {
 		s.skip(elem, depth+1)
 	}
 }
 
-func (s *skimmer) fields(depth int) {
+func (s *walker) fields(depth int) {
 	for head := s.byte(); head != 0; head = s.byte() {
 		if head>>4 == 0 {
 			s.varint()

@@ -27,12 +27,12 @@ func Manifests(ctx context.Context, v *gate.View, s *meta.Snapshot) (base, delta
 	var both errgroup.Group
 	both.Go(func() (err error) {
 		stackroom.Reserve()
-		base, err = readList(ctx, v, s.BaseManifestList, s.BaseManifestListSize)
+		base, err = List(ctx, v, s.BaseManifestList, s.BaseManifestListSize)
 		return err
 	})
 	both.Go(func() (err error) {
 		stackroom.Reserve()
-		delta, err = readList(ctx, v, s.DeltaManifestList, s.DeltaManifestListSize)
+		delta, err = List(ctx, v, s.DeltaManifestList, s.DeltaManifestListSize)
 		return err
 	})
 	if err := both.Wait(); err != nil {
@@ -41,9 +41,9 @@ func Manifests(ctx context.Context, v *gate.View, s *meta.Snapshot) (base, delta
 	return slices.Clone(base), slices.Clone(delta), nil
 }
 
-// readList returns rows that the cache shares. Only the size, which old snapshots give as 0, shows
-// that a list was cut between two blocks.
-func readList(ctx context.Context, v *gate.View, name string, fileSize int64) ([]manifest.Meta, error) {
+// List returns the rows of one manifest list, which are shared and must not change. Only the size,
+// which old snapshots give as 0, shows that a list was cut between two blocks.
+func List(ctx context.Context, v *gate.View, name string, fileSize int64) ([]manifest.Meta, error) {
 	return load(ctx, v, "manifest list", name, func(data []byte) ([]manifest.Meta, int, error) {
 		if fileSize != 0 && int64(len(data)) != fileSize {
 			return nil, 0, fmt.Errorf("it has %d bytes, and the snapshot says %d", len(data), fileSize)

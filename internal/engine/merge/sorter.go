@@ -142,17 +142,3 @@ func (r *heldRun) Next() (b column.Batch, err error) {
 	b, r.batches = r.batches[0], r.batches[1:]
 	return b, nil
 }
-
-// Keys are the keys of a batch, ready to be compared with those of another of the same key types.
-type Keys struct{ keys keys }
-
-// KeysOf encodes the given columns of a batch that is not empty. They hold no nulls. The keys
-// may share the batch's memory.
-func KeysOf(fields []types.Field, key []int, b column.Batch) *Keys {
-	return &Keys{encodeKeys(Layout{Fields: fields, Key: key}, b)}
-}
-
-// Compare orders a row's key against another's, as a Sorter does.
-func (k *Keys) Compare(row int, other *Keys, otherRow int) int {
-	return k.keys.compare(row, &other.keys, otherRow)
-}

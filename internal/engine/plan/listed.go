@@ -10,11 +10,11 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
-// What follows serves callers that know, from a table's history, which manifests matter to them.
+// This file serves callers that know, from a table's history, which manifests matter to them.
 
 // BaseManifests returns the rows of the manifests that s inherited, merged or not.
 func BaseManifests(ctx context.Context, v *gate.View, s *meta.Snapshot) ([]manifest.Meta, error) {
-	rows, err := readList(ctx, v, s.BaseManifestList, s.BaseManifestListSize)
+	rows, err := List(ctx, v, s.BaseManifestList, s.BaseManifestListSize)
 	return slices.Clone(rows), err
 }
 
