@@ -1,35 +1,21 @@
 package catalog
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/store"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func errorOf[T any](_ T, err error) error { return err }
 
-func wantError(t *testing.T, err, kind error, text string) {
-	t.Helper()
-	if !errors.Is(err, kind) || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v; want %v with %q", err, kind, text)
-	}
-}
-
 func newSpec(columns, key, partitionBy string, options ...string) Spec {
-	spec := Spec{Fields: must(types.ParseFields(columns)), Key: strings.Fields(key), PartitionBy: strings.Fields(partitionBy), Options: map[string]string{}}
+	spec := Spec{Fields: must.Get(types.ParseFields(columns)), Key: strings.Fields(key), PartitionBy: strings.Fields(partitionBy), Options: map[string]string{}}
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
 		spec.Options[name] = value
@@ -41,9 +27,9 @@ func TestFindsTablesAsJavaDoes(t *testing.T) {
 	ctx, s := t.Context(), store.Memory()
 	c := New(gate.New(s))
 	for _, name := range []string{"shop.users", "shop.orders", "plain", "büro.a b"} {
-		must(c.Create(ctx, name, newSpec("a INT", "", "")))
+		must.Get(c.Create(ctx, name, newSpec("a INT", "", "")))
 	}
-	must(c.Stage(ctx, "shop.unpublished", newSpec("a INT", "", "")))
+	must.Get(c.Stage(ctx, "shop.unpublished", newSpec("a INT", "", "")))
 	for _, stray := range []string{"file.db", "notes/x", "shop.db/file", "shop.db/half/bucket-0/f"} {
 		if err := s.Put(ctx, stray, nil); err != nil {
 			t.Fatal(err)
@@ -53,11 +39,11 @@ func TestFindsTablesAsJavaDoes(t *testing.T) {
 		"":     {{"büro", false, "büro.db", false}, {"default", false, "default.db", false}, {"shop", false, "shop.db", false}},
 		"shop": {{"shop.orders", true, "shop.db/orders", false}, {"shop.users", true, "shop.db/users", false}},
 	} {
-		if got := must(c.List(ctx, namespace)); !slices.Equal(got, want) {
+		if got := must.Get(c.List(ctx, namespace)); !slices.Equal(got, want) {
 			t.Errorf("in %q: got %v, want %v", namespace, got, want)
 		}
 	}
-	if got := must(c.Table(ctx, "plain")); got.Name != "default.plain" || got.Location != "default.db/plain" {
+	if got := must.Get(c.Table(ctx, "plain")); got.Name != "default.plain" || got.Location != "default.db/plain" {
 		t.Errorf("got %+v", got)
 	}
 	for name, want := range map[string]string{
@@ -67,12 +53,12 @@ func TestFindsTablesAsJavaDoes(t *testing.T) {
 		"shop.half":  "table shop.half does not exist",
 	} {
 		_, err := c.Table(ctx, name)
-		wantError(t, err, errs.NotFound, want)
+		must.Fail(t, err, errs.NotFound, want)
 	}
 	_, err := c.List(ctx, "shpo")
-	wantError(t, err, errs.NotFound, `did you mean "shop"?`)
+	must.Fail(t, err, errs.NotFound, `did you mean "shop"?`)
 	_, err = c.Stage(ctx, "default.plain", newSpec("a INT", "", ""))
-	wantError(t, err, errs.Exists, "table default.plain already exists")
+	must.Fail(t, err, errs.Exists, "table default.plain already exists")
 }
 
 func TestNamesStayInsideTheWarehouse(t *testing.T) {
@@ -89,11 +75,11 @@ func TestNamesStayInsideTheWarehouse(t *testing.T) {
 			c.Rename(ctx, name, "t"), c.Rename(ctx, "t", name), c.Register(ctx, name, "dir"), c.CreateNamespace(ctx, name, nil),
 			c.DropNamespace(ctx, name), c.AlterNamespace(ctx, name, nil, nil), errorOf(c.Properties(ctx, name)),
 		} {
-			wantError(t, err, errs.Invalid, " name ")
+			must.Fail(t, err, errs.Invalid, " name ")
 		}
 	}
 	for _, location := range []string{"", ".", "..", "../t", "a/../../t", "/t", "s3://b/t", `a\t`, "a//t", "a\n", "__manifest", "__MANIFEST/x", "shop.db"} {
-		wantError(t, c.Register(ctx, "t", location), errs.Invalid, "location ")
+		must.Fail(t, c.Register(ctx, "t", location), errs.Invalid, "location ")
 	}
 }
 
@@ -102,7 +88,7 @@ func TestNewSchema(t *testing.T) {
 	for size, buckets := range map[int64]string{0: "4", 4 << 30: "4", 4<<30 + 1: "8", 100 << 30: "128"} {
 		spec := newSpec("k INT, r ROW<x INT>, v STRING", "k", "")
 		spec.ExpectedBytes = size
-		s := must(c.Stage(t.Context(), "t", spec)).Permit.Schema
+		s := must.Get(c.Stage(t.Context(), "t", spec)).Permit.Schema
 		if s.Options["bucket"] != buckets {
 			t.Errorf("%d bytes get %s buckets, want %s", size, s.Options["bucket"], buckets)
 		}
@@ -113,7 +99,7 @@ func TestNewSchema(t *testing.T) {
 			t.Errorf("the caller's definition became %+v", spec)
 		}
 	}
-	s := must(c.Stage(t.Context(), "t", newSpec("a INT, b INT", "", "", "bucket=2", "bucket-key=b, a"))).Permit.Schema
+	s := must.Get(c.Stage(t.Context(), "t", newSpec("a INT, b INT", "", "", "bucket=2", "bucket-key=b, a"))).Permit.Schema
 	if got := s.Options["bucket-key"]; got != "b,a" {
 		t.Errorf("bucket-key is stored as %q", got)
 	}
@@ -146,6 +132,6 @@ func TestBadDefinitions(t *testing.T) {
 		`option owner="\xff": want UTF-8`:    newSpec(columns, "", "", "owner=\xff"),
 	} {
 		_, err := c.Stage(t.Context(), "t", spec)
-		wantError(t, err, errs.Invalid, want)
+		must.Fail(t, err, errs.Invalid, want)
 	}
 }

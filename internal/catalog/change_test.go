@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/storetest"
 	"github.com/tarnlake/tarn/store"
@@ -19,28 +20,28 @@ import (
 func TestNamespaces(t *testing.T) {
 	s := store.Memory()
 	c := open(s)
-	wantError(t, c.CreateNamespace(ctx, "a.b", nil), errs.NotFound, "namespace a does not exist")
-	check(c.CreateNamespace(ctx, "a", map[string]string{"k": "1", "gone": "x"}))
-	wantError(t, c.CreateNamespace(ctx, "a", nil), errs.Exists, "namespace a")
-	check(c.AlterNamespace(ctx, "a", map[string]string{"é": "\"\n"}, []string{"gone"}))
-	wantError(t, c.AlterNamespace(ctx, "a", map[string]string{"k": "\xff"}, nil), errs.Invalid, "UTF-8")
-	if got := must(c.Create(ctx, "a.b.c.t", marked("1"))).Location; got != "a.b.c.db/t" {
+	must.Fail(t, c.CreateNamespace(ctx, "a.b", nil), errs.NotFound, "namespace a does not exist")
+	must.Do(c.CreateNamespace(ctx, "a", map[string]string{"k": "1", "gone": "x"}))
+	must.Fail(t, c.CreateNamespace(ctx, "a", nil), errs.Exists, "namespace a")
+	must.Do(c.AlterNamespace(ctx, "a", map[string]string{"é": "\"\n"}, []string{"gone"}))
+	must.Fail(t, c.AlterNamespace(ctx, "a", map[string]string{"k": "\xff"}, nil), errs.Invalid, "UTF-8")
+	if got := must.Get(c.Create(ctx, "a.b.c.t", marked("1"))).Location; got != "a.b.c.db/t" {
 		t.Errorf("the table is at %s", got)
 	}
-	if got := must(open(s).Properties(ctx, "a")); !maps.Equal(got, map[string]string{"k": "1", "é": "\"\n"}) {
+	if got := must.Get(open(s).Properties(ctx, "a")); !maps.Equal(got, map[string]string{"k": "1", "é": "\"\n"}) {
 		t.Errorf("got properties %q", got)
 	}
 	wantCatalog(t, s, "a a.b a.b.c a.b.c.t=1:0")
-	wantError(t, errorOf(c.Create(ctx, "a.b", marked(""))), errs.Exists, "as a namespace")
-	wantError(t, errorOf(c.Create(ctx, "a.b.c.t.x.y", marked(""))), errs.Exists, "a.b.c.t already exists as a table")
-	wantError(t, c.CreateNamespace(ctx, "a.b.c.t", nil), errs.Exists, "as a table")
-	wantError(t, c.DropNamespace(ctx, "a.b"), errs.NotEmpty, "a.b.c")
-	wantError(t, c.DropNamespace(ctx, "a.b.c"), errs.NotEmpty, "a.b.c.t")
+	must.Fail(t, errorOf(c.Create(ctx, "a.b", marked(""))), errs.Exists, "as a namespace")
+	must.Fail(t, errorOf(c.Create(ctx, "a.b.c.t.x.y", marked(""))), errs.Exists, "a.b.c.t already exists as a table")
+	must.Fail(t, c.CreateNamespace(ctx, "a.b.c.t", nil), errs.Exists, "as a table")
+	must.Fail(t, c.DropNamespace(ctx, "a.b"), errs.NotEmpty, "a.b.c")
+	must.Fail(t, c.DropNamespace(ctx, "a.b.c"), errs.NotEmpty, "a.b.c.t")
 
-	must(c.Deregister(ctx, "a.b.c.t"))
-	check(c.DropNamespace(ctx, "a.b.c"))
+	must.Get(c.Deregister(ctx, "a.b.c.t"))
+	must.Do(c.DropNamespace(ctx, "a.b.c"))
 	wantCatalog(t, s, "a a.b")
-	wantError(t, c.DropNamespace(ctx, "a.b.c"), errs.NotFound, "a.b.c")
+	must.Fail(t, c.DropNamespace(ctx, "a.b.c"), errs.NotFound, "a.b.c")
 	byJava(s, "a.b.c.db/u", "java", 1)
 	wantCatalog(t, s, "a a.b a.b.c a.b.c.u=java:0")
 }
@@ -49,30 +50,30 @@ func TestADirectoryBelongsToOneName(t *testing.T) {
 	s := store.Memory()
 	c := open(s)
 	byJava(s, "db.db/t", "java", 1)
-	wantError(t, c.Register(ctx, "db.u", "db.db/t"), errs.Exists, "already the table db.t")
-	wantError(t, c.Rename(ctx, "db.t", "bd.u"), errs.NotFound, "namespace bd")
-	check(c.Rename(ctx, "db.t", "db.u"))
-	wantError(t, c.Register(ctx, "db.v", "db.db/t"), errs.Exists, "already the table db.u")
-	check(load(c, "db.t", "new"))
+	must.Fail(t, c.Register(ctx, "db.u", "db.db/t"), errs.Exists, "already the table db.t")
+	must.Fail(t, c.Rename(ctx, "db.t", "bd.u"), errs.NotFound, "namespace bd")
+	must.Do(c.Rename(ctx, "db.t", "db.u"))
+	must.Fail(t, c.Register(ctx, "db.v", "db.db/t"), errs.Exists, "already the table db.u")
+	must.Do(load(c, "db.t", "new"))
 	wantCatalog(t, s, "db db.t=new:1 db.u=java:0")
-	wantError(t, c.Rename(ctx, "db.t", "db.u"), errs.Exists, "db.u")
+	must.Fail(t, c.Rename(ctx, "db.t", "db.u"), errs.Exists, "db.u")
 
-	must(c.Drop(ctx, "db.t", false))
-	if location := must(c.Deregister(ctx, "db.u")); location != "db.db/t" || must(c.Migrate(ctx)) != 0 {
+	must.Get(c.Drop(ctx, "db.t", false))
+	if location := must.Get(c.Deregister(ctx, "db.u")); location != "db.db/t" || must.Get(c.Migrate(ctx)) != 0 {
 		t.Errorf("deregistered %s, or migrated it", location)
 	}
 	wantCatalog(t, s, "db")
 	byJava(s, "db.db/t/inner", "inner", 2)
-	wantError(t, c.Register(ctx, "db.v", "db.db/t/inner"), errs.Exists, "overlaps the table at db.db/t")
-	wantError(t, c.Register(ctx, "db.v", "db.db/none"), errs.NotFound, "db.db/none")
-	check(c.Register(ctx, "v", "db.db/t"))
+	must.Fail(t, c.Register(ctx, "db.v", "db.db/t/inner"), errs.Exists, "overlaps the table at db.db/t")
+	must.Fail(t, c.Register(ctx, "db.v", "db.db/none"), errs.NotFound, "db.db/none")
+	must.Do(c.Register(ctx, "v", "db.db/t"))
 	wantCatalog(t, s, "db default default.v=java:0")
 
 	byJava(s, "db.db/t", "again", 3) // after dropping the first
 	wantCatalog(t, s, "db db.t=again:0 default")
-	check(s.Delete(ctx, filesOf(s, "db.db")...))
+	must.Do(s.Delete(ctx, filesOf(s, "db.db")...))
 	wantCatalog(t, s, "db default")
-	if got := must(c.Create(ctx, "db.t", marked(""))).Location; got != "db.db/t" {
+	if got := must.Get(c.Create(ctx, "db.t", marked(""))).Location; got != "db.db/t" {
 		t.Errorf("the table is at %s", got)
 	}
 }
@@ -81,21 +82,21 @@ func TestDeclare(t *testing.T) {
 	s := store.Memory()
 	c := open(s)
 	for _, name := range []string{"db.a", "db.b", "db.c", "db.d"} {
-		must(c.Declare(ctx, name))
+		must.Get(c.Declare(ctx, name))
 	}
-	wantError(t, errorOf(c.Declare(ctx, "db.a")), errs.Exists, "already declared")
-	wantError(t, errorOf(c.Table(ctx, "db.a")), errs.NotFound, "is declared")
-	wantError(t, c.DropNamespace(ctx, "db"), errs.NotEmpty, "db.a")
-	check(load(c, "db.a", "filled"))
+	must.Fail(t, errorOf(c.Declare(ctx, "db.a")), errs.Exists, "already declared")
+	must.Fail(t, errorOf(c.Table(ctx, "db.a")), errs.NotFound, "is declared")
+	must.Fail(t, c.DropNamespace(ctx, "db"), errs.NotEmpty, "db.a")
+	must.Do(load(c, "db.a", "filled"))
 	byJava(s, "db.db/b", "java", 1)
-	check(c.Rename(ctx, "db.c", "db.e"))
-	if got := must(c.Create(ctx, "db.c", marked("c"))).Location; !strings.HasPrefix(got, "db.db/c_") {
+	must.Do(c.Rename(ctx, "db.c", "db.e"))
+	if got := must.Get(c.Create(ctx, "db.c", marked("c"))).Location; !strings.HasPrefix(got, "db.db/c_") {
 		t.Errorf("a new table is at %s, though that is reserved", got)
 	}
-	must(c.Drop(ctx, "db.d", false))
+	must.Get(c.Drop(ctx, "db.d", false))
 	wantCatalog(t, s, "db db.a=filled:1 db.b=java:0 db.c=c:0 db.e?")
-	check(load(c, "db.e", "e"))
-	must(c.Drop(ctx, "db.b", false))
+	must.Do(load(c, "db.e", "e"))
+	must.Get(c.Drop(ctx, "db.b", false))
 	wantCatalog(t, s, "db db.a=filled:1 db.c=c:0 db.e=e:1")
 }
 
@@ -110,7 +111,7 @@ func TestAWarehouseOfJavaIsReadWithoutWriting(t *testing.T) {
 		}
 		return nil
 	}), all)
-	if first, second := must(open(s).Migrate(ctx)), must(open(s).Migrate(ctx)); first != 2 || second != 0 {
+	if first, second := must.Get(open(s).Migrate(ctx)), must.Get(open(s).Migrate(ctx)); first != 2 || second != 0 {
 		t.Errorf("migrated %d tables, then %d", first, second)
 	}
 	wantCatalog(t, s, all)
@@ -119,37 +120,37 @@ func TestAWarehouseOfJavaIsReadWithoutWriting(t *testing.T) {
 func TestABadManifestNeverDegradesToListing(t *testing.T) {
 	whole := store.Memory()
 	byJava(whole, "db.db/t", "", 1)
-	must(open(whole).Migrate(ctx))
+	must.Get(open(whole).Migrate(ctx))
 	refused := func(s store.Store, kind error, text string) {
 		t.Helper()
 		for _, err := range []error{errorOf(open(s).List(ctx, "db")), errorOf(open(s).Create(ctx, "u", marked("")))} {
-			if wantError(t, err, kind, text); errors.Is(err, errs.NotFound) {
+			if must.Fail(t, err, kind, text); errors.Is(err, errs.NotFound) {
 				t.Errorf("%v passes for a missing table", err)
 			}
 		}
 	}
 	for _, dir := range []string{"schema", "snapshot", "manifest"} {
 		s := clone(whole)
-		check(s.Delete(ctx, filesOf(s, "__manifest/"+dir)...))
+		must.Do(s.Delete(ctx, filesOf(s, "__manifest/"+dir)...))
 		refused(s, errs.Corrupt, "__manifest")
 	}
 	for _, name := range filesOf(whole, manifestDir) {
 		if strings.Contains(name, "bucket-") || strings.HasSuffix(name, "schema-0") || strings.HasSuffix(name, "snapshot-2") {
 			s := clone(whole)
-			check(s.Put(ctx, name, []byte("{")))
+			must.Do(s.Put(ctx, name, []byte("{")))
 			refused(s, errs.Corrupt, "__manifest")
 		}
 	}
 
 	astray := clone(whole)
-	check(open(astray).change(ctx, func(tx *txn) error {
+	must.Do(open(astray).change(ctx, func(tx *txn) error {
 		tx.put(row{key: key{"db.x", tableRow}, location: "../elsewhere"})
 		return nil
 	}))
 	refused(astray, errs.Corrupt, "../elsewhere")
 
 	lance := store.Memory()
-	check(lance.Put(ctx, "__manifest/_versions/18446744073709551614.manifest", nil))
+	must.Do(lance.Put(ctx, "__manifest/_versions/18446744073709551614.manifest", nil))
 	refused(lance, errs.Unsupported, "Lance")
 }
 
@@ -165,10 +166,10 @@ func TestABuildThatKnowsABitStampsItAndOthersRefuse(t *testing.T) {
 	} {
 		s := store.Memory()
 		later, ordinary := New(gate.NewFor(tt.build, s)), open(s)
-		must(ordinary.List(ctx, ""))
-		check(load(later, "db.t", "x"))
+		must.Get(ordinary.List(ctx, ""))
+		must.Do(load(later, "db.t", "x"))
 		for latestOf(s).CommitKind != meta.CommitCompact {
-			check(later.AlterNamespace(ctx, "db", map[string]string{"n": fmt.Sprint(latestOf(s).ID)}, nil))
+			must.Do(later.AlterNamespace(ctx, "db", map[string]string{"n": fmt.Sprint(latestOf(s).ID)}, nil))
 		}
 		if set, known, err := later.Flags(ctx); set != tt.build.Catalog || known != set || describe(later, "db") != "db.t=x:1" {
 			t.Errorf("%+v: got flags %v, %v, %v", tt.build, set, known, err)
@@ -178,7 +179,7 @@ func TestABuildThatKnowsABitStampsItAndOthersRefuse(t *testing.T) {
 		foreign := *latestOf(s)
 		foreign.ID, foreign.Properties = foreign.ID+1, nil
 		overwritten := clone(s)
-		check(overwritten.Put(ctx, manifestDir+"/"+meta.SnapshotPath(foreign.ID), must(foreign.Encode())))
+		must.Do(overwritten.Put(ctx, manifestDir+"/"+meta.SnapshotPath(foreign.ID), must.Get(foreign.Encode())))
 
 		for _, c := range []*Catalog{ordinary, open(overwritten)} {
 			table, readErr := c.Table(ctx, "db.t")
@@ -190,7 +191,7 @@ func TestABuildThatKnowsABitStampsItAndOthersRefuse(t *testing.T) {
 				"create": errorOf(c.Create(ctx, "db.u", marked(""))), "drop": errorOf(c.Drop(ctx, "db.t", false)),
 			} {
 				if !strings.Contains(tt.allowed, call) {
-					wantError(t, err, errs.Incompatible, "found 4, known 0")
+					must.Fail(t, err, errs.Incompatible, "found 4, known 0")
 				} else if err != nil {
 					t.Errorf("%+v: %s: %v", tt.build, call, err)
 				}
@@ -237,18 +238,18 @@ func TestNamesThatDifferInCase(t *testing.T) {
 		_, folds := s.(folding)
 		c := open(s)
 		byJava(s, "db.db/t", "java", 1)
-		wantError(t, errorOf(c.Drop(ctx, "db.T", false)), errs.NotFound, "db.T")
+		must.Fail(t, errorOf(c.Drop(ctx, "db.T", false)), errs.NotFound, "db.T")
 		if err := c.Register(ctx, "db.x", "db.db/T"); err == nil {
 			t.Error("registered another spelling of a table's directory")
 		}
-		if got := must(c.Create(ctx, "db.T", marked("upper"))).Location; (got == "db.db/T") == folds {
+		if got := must.Get(c.Create(ctx, "db.T", marked("upper"))).Location; (got == "db.db/T") == folds {
 			t.Errorf("the table is at %s", got)
 		}
-		must(c.Declare(ctx, "db.d"))
-		must(c.Create(ctx, "db.D", marked("D")))
-		must(c.Create(ctx, "DB.u", marked("u")))
+		must.Get(c.Declare(ctx, "db.d"))
+		must.Get(c.Create(ctx, "db.D", marked("D")))
+		must.Get(c.Create(ctx, "DB.u", marked("u")))
 		wantCatalog(t, s, "DB DB.u=u:0 db db.D=D:0 db.T=upper:0 db.d? db.t=java:0")
-		must(c.Drop(ctx, "db.T", false))
+		must.Get(c.Drop(ctx, "db.T", false))
 		wantCatalog(t, s, "DB DB.u=u:0 db db.D=D:0 db.d? db.t=java:0")
 	}
 }
@@ -260,12 +261,12 @@ func TestTheManifestCompactsAndExpiresItself(t *testing.T) {
 	for round := range files {
 		c := open(s)
 		for range 28 {
-			must(c.Create(ctx, "t", marked("")))
-			must(c.Drop(ctx, "t", false))
+			must.Get(c.Create(ctx, "t", marked("")))
+			must.Get(c.Drop(ctx, "t", false))
 		}
 		files[round] = len(filesOf(s, "."))
 	}
-	snapshots := must(meta.SnapshotIDs(ctx, gate.New(s).Sub(manifestDir)))
+	snapshots := must.Get(meta.SnapshotIDs(ctx, gate.New(s).Sub(manifestDir)))
 	if len(snapshots) > keptSnapshots+compactEvery || files[1] > files[0]*5/4 {
 		t.Errorf("%d snapshots are left, and the files went from %d to %d", len(snapshots), files[0], files[1])
 	}

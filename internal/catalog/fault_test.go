@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/storetest"
 	"github.com/tarnlake/tarn/store"
 )
@@ -29,8 +30,8 @@ const stocked = "db db.t=old:1 empty"
 
 func stock() store.Store {
 	s := store.Memory()
-	check(load(open(s), "db.t", "old"))
-	check(open(s).CreateNamespace(ctx, "empty", nil))
+	must.Do(load(open(s), "db.t", "old"))
+	must.Do(open(s).CreateNamespace(ctx, "empty", nil))
 	byJava(s, "loose", "loose", 1)
 	return s
 }
@@ -114,7 +115,7 @@ func shapeOf(s store.Store) string {
 	names := filesOf(s, ".")
 	for i, name := range names {
 		if names[i] = randomName.ReplaceAllString(name, ""); strings.HasSuffix(name, "EST") {
-			names[i] += string(must(s.Get(ctx, name)))
+			names[i] += string(must.Get(s.Get(ctx, name)))
 		}
 	}
 	slices.Sort(names)
@@ -126,18 +127,18 @@ func checkRecovery(t *testing.T, s store.Store, c *Catalog, found string) {
 	t.Helper()
 	switch {
 	case strings.Contains(found, "db.u=new:0"):
-		check(insert(must(must(c.Table(ctx, "db.u")).Permit(ctx))))
-		must(s.Get(ctx, "db.db/u/schema/schema-0"))
+		must.Do(insert(must.Get(must.Get(c.Table(ctx, "db.u")).Permit(ctx))))
+		must.Get(s.Get(ctx, "db.db/u/schema/schema-0"))
 		wantCatalog(t, s, strings.Replace(found, "new:0", "new:1", 1))
 	case strings.Contains(found, "db.u=new:1"):
-		check(insert(must(must(c.Table(ctx, "db.u")).Permit(ctx))))
-		must(s.Get(ctx, "db.db/u/snapshot/snapshot-1"))
+		must.Do(insert(must.Get(must.Get(c.Table(ctx, "db.u")).Permit(ctx))))
+		must.Get(s.Get(ctx, "db.db/u/snapshot/snapshot-1"))
 		wantCatalog(t, s, strings.Replace(found, "new:1", "new:2", 1))
 	case found == "db empty" && strings.Contains(t.Name(), "drop"):
-		check(load(c, "db.t", "new"))
-		must(c.Migrate(ctx))
+		must.Do(load(c, "db.t", "new"))
+		must.Get(c.Migrate(ctx))
 		wantCatalog(t, s, "db db.t=new:1 empty")
-		must(c.Drop(ctx, "db.t", false))
+		must.Get(c.Drop(ctx, "db.t", false))
 		if left := filesOf(s, "db.db"); len(left) > 0 {
 			t.Errorf("dropped tables left %q", left)
 		}
@@ -167,12 +168,12 @@ func TestAStalledChangeHarmsNoOther(t *testing.T) {
 						other := open(s)
 						if table, err := other.Table(ctx, tt.table); err == nil {
 							found = true
-							check(insert(must(table.Permit(ctx))))
+							must.Do(insert(must.Get(table.Permit(ctx))))
 						}
 						_, _ = other.Drop(ctx, tt.table, false) // the table may be gone, or not yet there
-						check(load(other, tt.table, "other"))
+						must.Do(load(other, tt.table, "other"))
 						if !keep {
-							must(other.Drop(ctx, tt.table, false))
+							must.Get(other.Drop(ctx, tt.table, false))
 						}
 						return nil
 					}, nil)
@@ -183,7 +184,7 @@ func TestAStalledChangeHarmsNoOther(t *testing.T) {
 					var want string
 					switch {
 					case name == "drop" && found && keep: // it had not committed, and so drops the other's table
-						check(err)
+						must.Do(err)
 					case keep:
 						want = tt.table + "=other:1"
 					case name == "create" && !found:
@@ -210,14 +211,14 @@ func TestJavaCanMakeATableWhereADropHasStalled(t *testing.T) {
 	for _, migrate := range []bool{false, true} {
 		s := stock()
 		stalling, _ := at(s, 1, schemaGone, func() error {
-			check(s.Delete(ctx, filesOf(s, "db.db/t")...))
+			must.Do(s.Delete(ctx, filesOf(s, "db.db/t")...))
 			byJava(s, "db.db/t", "java", 1)
 			if migrate {
-				must(open(s).Migrate(ctx))
+				must.Get(open(s).Migrate(ctx))
 			}
 			return nil
 		}, nil)
-		must(open(stalling).Drop(ctx, "db.t", false))
+		must.Get(open(stalling).Drop(ctx, "db.t", false))
 		wantCatalog(t, s, "db db.t=java:0 empty")
 	}
 }
@@ -233,7 +234,7 @@ func TestAFlagSetDuringAChangeStopsIt(t *testing.T) {
 		if !reached() {
 			return
 		}
-		wantError(t, err, errs.Incompatible, "found 1")
+		must.Fail(t, err, errs.Incompatible, "found 1")
 		wantCatalog(t, s, stocked+" later")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/upkeep"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/storetest"
 	"github.com/tarnlake/tarn/store"
@@ -22,31 +23,31 @@ func storesFirstSnapshot(op storetest.Op) bool {
 func TestAFirstSnapshotThatIsOnlyInTheCatalogOutlivesOtherChanges(t *testing.T) {
 	crashed, errFault := store.Memory(), errors.New("fault")
 	faulty, _ := at(crashed, 1, storesFirstSnapshot, func() error { return errFault }, errFault)
-	wantError(t, load(open(faulty), "db.t", "x"), errs.OutcomeUnknown, "catalog migrate")
+	must.Fail(t, load(open(faulty), "db.t", "x"), errs.OutcomeUnknown, "catalog migrate")
 
 	s := clone(crashed)
-	check(open(s).Rename(ctx, "db.t", "db.u"))
+	must.Do(open(s).Rename(ctx, "db.t", "db.u"))
 	wantCatalog(t, s, "db db.u=x:1")
-	must(open(s).Migrate(ctx))
-	must(s.Get(ctx, firstSnapshot))
+	must.Get(open(s).Migrate(ctx))
+	must.Get(s.Get(ctx, firstSnapshot))
 
 	s = clone(crashed)
 	faulty, _ = at(s, 1, storesFirstSnapshot, func() error { return errFault }, errFault)
-	must(open(faulty).Deregister(ctx, "db.t"))
-	check(open(s).Register(ctx, "db.u", "db.db/t"))
+	must.Get(open(faulty).Deregister(ctx, "db.t"))
+	must.Do(open(s).Register(ctx, "db.u", "db.db/t"))
 	wantCatalog(t, s, "db db.u=x:1")
 }
 
 func TestAStalledFirstLoadDoesNotReviveItsExpiredSnapshot(t *testing.T) {
 	s := store.Memory()
 	stalling, _ := at(s, 1, storesFirstSnapshot, func() error {
-		p := must(must(open(s).Table(ctx, "db.t")).Permit(ctx))
-		check(errors.Join(insert(p), insert(p)))
+		p := must.Get(must.Get(open(s).Table(ctx, "db.t")).Permit(ctx))
+		must.Do(errors.Join(insert(p), insert(p)))
 		return errorOf(upkeep.Expire(ctx, p, upkeep.Retention{Keep: 1}))
 	}, nil)
-	check(load(open(stalling), "db.t", "x"))
+	must.Do(load(open(stalling), "db.t", "x"))
 	wantCatalog(t, s, "db db.t=x:3")
-	if ids := must(meta.SnapshotIDs(ctx, gate.New(s).Sub("db.db/t"))); !slices.Equal(ids, []int64{3}) {
+	if ids := must.Get(meta.SnapshotIDs(ctx, gate.New(s).Sub("db.db/t"))); !slices.Equal(ids, []int64{3}) {
 		t.Errorf("the snapshots are %v", ids)
 	}
 }

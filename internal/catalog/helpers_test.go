@@ -16,17 +16,12 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/read"
 	"github.com/tarnlake/tarn/internal/engine/write"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/store"
 )
 
 var ctx = context.Background()
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 func open(s store.Store) *Catalog { return New(gate.New(s)) }
 
@@ -39,13 +34,13 @@ func marked(mark string) Spec {
 
 // byJava makes a table as an engine that knows nothing of __manifest does.
 func byJava(s store.Store, location, mark string, millis int64) {
-	schema := must(marked(mark).schema(time.UnixMilli(millis)))
-	check(s.Put(ctx, location+"/"+meta.SchemaPath(0), must(schema.Encode())))
+	schema := must.Get(marked(mark).schema(time.UnixMilli(millis)))
+	must.Do(s.Put(ctx, location+"/"+meta.SchemaPath(0), must.Get(schema.Encode())))
 }
 
 // addRow returns what commits a row whose file is written already.
 func addRow(p *gate.Permit) (func() error, error) {
-	w := must(write.New(p, write.Options{}))
+	w := must.Get(write.New(p, write.Options{}))
 	err := w.Write(ctx, column.Batch{Columns: []arrow.Array{column.FromValues(arrow.PrimitiveTypes.Int32, []int32{7})}, Rows: 1}, nil)
 	if err != nil {
 		return nil, err
@@ -79,16 +74,16 @@ func load(c *Catalog, name, mark string) error {
 // describe lists a whole catalog, and reads every table: "ns ns.table=mark:rows ns.declared?".
 func describe(c *Catalog, namespace string) string {
 	var words []string
-	for _, e := range must(c.List(ctx, namespace)) {
+	for _, e := range must.Get(c.List(ctx, namespace)) {
 		switch {
 		case e.Declared:
 			words = append(words, e.Name+"?")
 		case e.IsTable:
-			v := must(must(c.Table(ctx, e.Name)).View(ctx))
-			splits := plan.Splits(ctx, v, plan.Request{Snapshot: must(meta.LatestSnapshot(ctx, v))})
+			v := must.Get(must.Get(c.Table(ctx, e.Name)).View(ctx))
+			splits := plan.Splits(ctx, v, plan.Request{Snapshot: must.Get(meta.LatestSnapshot(ctx, v))})
 			rows := 0
 			for b, err := range read.Batches(ctx, v, splits, read.Request{Schema: v.Schema, Columns: v.Schema.Fields, Limit: -1}) {
-				rows += must(b, err).Rows
+				rows += must.Get(b, err).Rows
 			}
 			words = append(words, fmt.Sprintf("%s=%s:%d", e.Name, v.Schema.Comment, rows))
 		default:
@@ -107,7 +102,7 @@ func wantCatalog(t *testing.T, s store.Store, want string) {
 
 func filesOf(s store.Reader, dir string) (names []string) {
 	for info, err := range s.List(ctx, dir) {
-		if name := path.Join(dir, must(info, err).Name); info.IsDir {
+		if name := path.Join(dir, must.Get(info, err).Name); info.IsDir {
 			names = append(names, filesOf(s, name)...)
 		} else {
 			names = append(names, name)
@@ -119,11 +114,11 @@ func filesOf(s store.Reader, dir string) (names []string) {
 func clone(s store.Store) store.Store {
 	copied := store.Memory()
 	for _, name := range filesOf(s, ".") {
-		check(copied.Put(ctx, name, must(s.Get(ctx, name))))
+		must.Do(copied.Put(ctx, name, must.Get(s.Get(ctx, name))))
 	}
 	return copied
 }
 
 func latestOf(s store.Store) *meta.Snapshot {
-	return must(meta.LatestSnapshot(ctx, gate.New(s).Sub(manifestDir)))
+	return must.Get(meta.LatestSnapshot(ctx, gate.New(s).Sub(manifestDir)))
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/store"
 )
 
@@ -30,7 +31,7 @@ const (
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(800) // the heap is so small that the collector would run all the time
 	if len(os.Args) == 4 && os.Args[1] == racerArgument {
-		check(json.NewEncoder(os.Stdout).Encode(race(os.Args[2], must(strconv.Atoi(os.Args[3])))))
+		must.Do(json.NewEncoder(os.Stdout).Encode(race(os.Args[2], must.Get(strconv.Atoi(os.Args[3])))))
 		return
 	}
 	m.Run()
@@ -132,7 +133,7 @@ func TestSixteenProcessesLeaveACatalogThatASerialOrderExplains(t *testing.T) {
 			return errors.Join(err, json.Unmarshal(out, &histories[id]))
 		})
 	}
-	check(group.Wait())
+	must.Do(group.Wait())
 	s, tables := store.Disk(dir), 0
 	for _, name := range racedNames {
 		last := call{Op: "read", Name: name}.run(open(s))

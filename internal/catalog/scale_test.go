@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/storetest"
 	"github.com/tarnlake/tarn/store"
@@ -16,18 +17,18 @@ import (
 
 // populate records tables that were made at random times within a year.
 func populate(s store.Store, tables int) *Catalog {
-	random, schema := rand.New(rand.NewPCG(1, 1)), must(marked("").schema(time.UnixMilli(1)))
+	random, schema := rand.New(rand.NewPCG(1, 1)), must.Get(marked("").schema(time.UnixMilli(1)))
 	const born = `"timeMillis" : `
-	model := string(must(schema.Encode()))
+	model := string(must.Get(schema.Encode()))
 	for i := range tables {
 		text := strings.Replace(model, born+"1", fmt.Sprint(born, 1_750_000_000_000+random.Int64N(30_000_000_000)), 1)
 		if text == model {
 			panic("the schema has no time: " + model)
 		}
-		check(s.Put(ctx, fmt.Sprintf("db.db/table_%05d/%s", i, meta.SchemaPath(0)), []byte(text)))
+		must.Do(s.Put(ctx, fmt.Sprintf("db.db/table_%05d/%s", i, meta.SchemaPath(0)), []byte(text)))
 	}
 	c := open(s)
-	must(c.Migrate(ctx))
+	must.Get(c.Migrate(ctx))
 	return c
 }
 
@@ -63,10 +64,10 @@ func costOfOpening(t *testing.T, tables int) (mostCalls, mostBytes int64) {
 				}
 				return nil
 			}))
-			must(must(c.Table(ctx, fmt.Sprintf("db.table_%05d", i*tables/10))).View(ctx))
+			must.Get(must.Get(c.Table(ctx, fmt.Sprintf("db.table_%05d", i*tables/10))).View(ctx))
 			mostCalls, mostBytes = max(mostCalls, calls.Load()), max(mostBytes, bytes.Load())
 		}
-		check(changer.AlterNamespace(ctx, "db", map[string]string{"n": fmt.Sprint(change)}, nil))
+		must.Do(changer.AlterNamespace(ctx, "db", map[string]string{"n": fmt.Sprint(change)}, nil))
 	}
 	t.Logf("among %d tables: %d calls, %d bytes", tables, mostCalls, mostBytes)
 	return mostCalls, mostBytes
@@ -87,7 +88,7 @@ func BenchmarkOpen(b *testing.B) {
 		populate(s, tables)
 		b.Run(fmt.Sprint(tables, " tables"), func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
-				must(must(open(s).Table(ctx, fmt.Sprintf("db.table_%05d", i%tables))).View(ctx))
+				must.Get(must.Get(open(s).Table(ctx, fmt.Sprintf("db.table_%05d", i%tables))).View(ctx))
 			}
 		})
 	}

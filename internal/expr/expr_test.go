@@ -16,19 +16,13 @@ import (
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/expr"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/text"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func fieldsOf(sql string) []types.Field {
-	fields, _ := types.Number(must(types.ParseFields(sql)), 1)
+	fields, _ := types.Number(must.Get(types.ParseFields(sql)), 1)
 	return fields
 }
 
@@ -39,7 +33,7 @@ func valuesOf(t types.Type, list string) []types.Value {
 		if s == "NULL" {
 			values = append(values, types.Value{})
 		} else {
-			values = append(values, must(text.Parse(t, []byte(s))))
+			values = append(values, must.Get(text.Parse(t, []byte(s))))
 		}
 	}
 	return values
@@ -122,7 +116,7 @@ func TestAnswers(t *testing.T) {
 		}},
 	} {
 		for sql, want := range c.want {
-			if got := selected(t, must(expr.Parse(sql)), c.sqlType, c.values); got != want {
+			if got := selected(t, must.Get(expr.Parse(sql)), c.sqlType, c.values); got != want {
 				t.Errorf("%s over %s %q: got %s, want %s", sql, c.sqlType, c.values, got, want)
 			}
 		}
@@ -158,7 +152,7 @@ func TestGoValues(t *testing.T) {
 		{expr.In("x", []byte("ab")), "BYTES", "ab|a", "10"},
 		{expr.In("x"), "INT", "1|NULL", "00"},
 		{expr.Not(expr.In("x")), "INT", "1|NULL", "11"},
-		{must(expr.Parse("x IN (?) AND x <> ? AND x <> '?'", []string{"a", "b' OR 1=1"}, "a")), "STRING", "a|b|b' OR 1=1", "001"},
+		{must.Get(expr.Parse("x IN (?) AND x <> ? AND x <> '?'", []string{"a", "b' OR 1=1"}, "a")), "STRING", "a|b|b' OR 1=1", "001"},
 		{expr.And(expr.Expr{}, expr.Like("x", "a%")), "STRING", "ab|b", "10"},
 		{expr.Or(expr.Expr{}, expr.IsNull("x")), "INT", "1|NULL", "11"},
 		{expr.Or(), "INT", "1", "0"},
@@ -232,7 +226,7 @@ func TestDepthIsBoundedAndWidthIsNot(t *testing.T) {
 	}
 	_, err := expr.Bind(deep, fields)
 	wantInvalid(t, err, "nested more than")
-	if values, _ := must(expr.Bind(wide, fields)).Values(1); len(values) != 1000 {
+	if values, _ := must.Get(expr.Bind(wide, fields)).Values(1); len(values) != 1000 {
 		t.Errorf("a chain of 1000 ORs has %d values", len(values))
 	}
 }
@@ -259,7 +253,7 @@ func TestStatisticsDoPrune(t *testing.T) {
 		bounds := valuesOf(fields[0].Type, c.bounds)
 		stats := func(int) types.Stats { return types.Stats{Min: bounds[0], Max: bounds[1], Nulls: c.nulls} }
 		for _, sql := range slices.Concat(c.never, c.maybe) {
-			if got := must(bind(sql, fields)).MightMatch(5, stats); got != slices.Contains(c.maybe, sql) {
+			if got := must.Get(bind(sql, fields)).MightMatch(5, stats); got != slices.Contains(c.maybe, sql) {
 				t.Errorf("%s over %s with %d nulls: MightMatch is %v", sql, c.bounds, c.nulls, got)
 			}
 		}
@@ -277,7 +271,7 @@ func TestValues(t *testing.T) {
 		"x IN (1,'NaN')": "any",
 		"x > 1":          "any",
 	} {
-		values, finite := must(bind(sql, fields)).Values(1)
+		values, finite := must.Get(bind(sql, fields)).Values(1)
 		var got []string
 		for _, v := range values {
 			got = append(got, string(text.Append(nil, fields[0].Type, v)))
@@ -293,11 +287,11 @@ func TestValues(t *testing.T) {
 
 func TestRestrictKeepsWhatItCan(t *testing.T) {
 	fields, onlyX := fieldsOf("x INT, y INT"), func(id int) bool { return id == 1 }
-	p := must(bind("(x = 1 AND y = 1) OR NOT (x <> 2 OR y = 2)", fields)).Restrict(onlyX)
+	p := must.Get(bind("(x = 1 AND y = 1) OR NOT (x <> 2 OR y = 2)", fields)).Restrict(onlyX)
 	if values, _ := p.Values(1); len(values) != 2 || !slices.Equal(p.FieldIDs(), []int{1}) {
 		t.Errorf("restricted to x: values %v of columns %v", values, p.FieldIDs())
 	}
-	if p := must(bind("x = 1 OR y = 1", fields)).Restrict(onlyX); p != nil {
+	if p := must.Get(bind("x = 1 OR y = 1", fields)).Restrict(onlyX); p != nil {
 		t.Errorf("x = 1 OR y = 1 says nothing of x, but columns %v remain", p.FieldIDs())
 	}
 }

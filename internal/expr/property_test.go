@@ -20,6 +20,7 @@ import (
 	"github.com/tarnlake/tarn/internal/column/columntest"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/expr"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -39,7 +40,7 @@ func compareExact(a, b string) int {
 
 func compareFloats(bits int) func(a, b string) int {
 	return func(a, b string) int {
-		x, y := must(strconv.ParseFloat(a, bits)), must(strconv.ParseFloat(b, bits))
+		x, y := must.Get(strconv.ParseFloat(a, bits)), must.Get(strconv.ParseFloat(b, bits))
 		if math.IsNaN(x) || math.IsNaN(y) {
 			return cmp.Compare(y, x) // cmp has NaN least
 		}
@@ -161,7 +162,7 @@ type sample struct {
 func randomSample(rng *rand.Rand, columns []domain) sample {
 	s := sample{rows: make([][]string, 1+rng.IntN(pick(rng, 3, 20)))}
 	for i, d := range columns {
-		f := types.Field{ID: i, Name: fmt.Sprint("c", i), Type: must(types.Parse(d.sqlType))}
+		f := types.Field{ID: i, Name: fmt.Sprint("c", i), Type: must.Get(types.Parse(d.sqlType))}
 		var cells []string
 		for r := range s.rows {
 			cells = append(cells, pick(rng, strings.Split(d.values+"|NULL", "|")...))
@@ -275,7 +276,7 @@ func FuzzFilter(f *testing.F) {
 			}
 			return
 		}
-		holds, fails := p.Select(batch.Rows, column), must(expr.Bind(expr.Not(e), fields)).Select(batch.Rows, column)
+		holds, fails := p.Select(batch.Rows, column), must.Get(expr.Bind(expr.Not(e), fields)).Select(batch.Rows, column)
 		for i := range holds {
 			if holds[i]&fails[i] != 0 {
 				t.Fatal("a row passes both the filter and its negation")
@@ -292,7 +293,7 @@ func BenchmarkSelect(b *testing.B) {
 	}
 	a := column.FromValues(arrow.PrimitiveTypes.Int64, ids[:rows])
 	for name, e := range map[string]expr.Expr{"less": expr.Compare(expr.Lt, "id", 100_000), "in": expr.In("id", ids)} {
-		p := must(expr.Bind(e, fields))
+		p := must.Get(expr.Bind(e, fields))
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				p.Select(rows, func(int) arrow.Array { return a })

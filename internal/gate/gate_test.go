@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/shareddata"
@@ -18,13 +19,6 @@ import (
 )
 
 const location = "db.db/t"
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func want(t *testing.T, err, kind error, text string) {
 	t.Helper()
@@ -42,7 +36,7 @@ func ok(t *testing.T, err error) {
 
 func newSchema(columns string, options ...string) *meta.Schema {
 	s := &meta.Schema{Version: meta.Version, Options: map[string]string{}}
-	s.Fields, s.HighestFieldID = types.Number(must(types.ParseFields(columns)), 1)
+	s.Fields, s.HighestFieldID = types.Number(must.Get(types.ParseFields(columns)), 1)
 	for _, option := range options {
 		switch key, value, _ := strings.Cut(option, "="); key {
 		case "key":
@@ -59,7 +53,7 @@ func newSchema(columns string, options ...string) *meta.Schema {
 // alter stores a schema as another engine would.
 func alter(t *testing.T, s store.Store, id int64, schema *meta.Schema) {
 	schema.ID = id
-	ok(t, s.Put(t.Context(), location+"/"+meta.SchemaPath(id), must(schema.Encode())))
+	ok(t, s.Put(t.Context(), location+"/"+meta.SchemaPath(id), must.Get(schema.Encode())))
 }
 
 // tree lists everything below dir, directories included.
@@ -118,7 +112,7 @@ func TestOldSchemasPassTheGateToo(t *testing.T) {
 	alter(t, s, 0, newSchema("a INT", "pk-clustering-override=true"))
 	alter(t, s, 1, newSchema("a INT", "scan.fallback-branch=b"))
 	alter(t, s, 2, newSchema("a INT"))
-	v := must(New(s).View(t.Context(), location))
+	v := must.Get(New(s).View(t.Context(), location))
 	_, err := v.SchemaByID(t.Context(), 0)
 	want(t, err, errs.Unsupported, "schema 0: option pk-clustering-override")
 	_, err = v.SchemaByID(t.Context(), 1)
@@ -130,11 +124,11 @@ func TestOldSchemasPassTheGateToo(t *testing.T) {
 func TestAPermitChecksAgain(t *testing.T) {
 	ctx, s := t.Context(), store.Memory()
 	alter(t, s, 0, newSchema("a INT"))
-	p := must(New(s).Permit(ctx, location))
+	p := must.Get(New(s).Permit(ctx, location))
 	ok(t, p.CreateBytes(ctx, "f", nil))
 
 	alter(t, s, 1, newSchema("a INT, b INT"))
-	if v := must(p.Recheck(ctx)); v.Schema.ID != 1 {
+	if v := must.Get(p.Recheck(ctx)); v.Schema.ID != 1 {
 		t.Errorf("got schema %d, want 1", v.Schema.ID)
 	}
 	alter(t, s, 2, newSchema("a INT, b INT", "upsert-key=a"))
@@ -151,7 +145,7 @@ func TestAPermitChecksAgain(t *testing.T) {
 func TestNoNameLeavesItsTable(t *testing.T) {
 	ctx, s := t.Context(), store.Memory()
 	alter(t, s, 0, newSchema("a INT"))
-	p := must(New(s).Permit(ctx, location))
+	p := must.Get(New(s).Permit(ctx, location))
 	for _, name := range []string{"", "..", "../u/f", "a/../../f", "/f", `..\f`} {
 		_, err := p.Get(ctx, name)
 		for _, err := range []error{err, p.CreateBytes(ctx, name, nil), p.Put(ctx, name, nil), p.Delete(ctx, name)} {
@@ -168,7 +162,7 @@ func TestNoNameLeavesItsTable(t *testing.T) {
 func TestOneOfTwoCreatorsWinsAndTheLoserRemovesOnlyItsOwn(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	w := New(store.Disk(dir))
-	winner, loser := must(w.PermitNew(ctx, location, newSchema("a INT"))), must(w.PermitNew(ctx, location, newSchema("b INT")))
+	winner, loser := must.Get(w.PermitNew(ctx, location, newSchema("a INT"))), must.Get(w.PermitNew(ctx, location, newSchema("b INT")))
 	ok(t, winner.CreateBytes(ctx, "bucket-0/won", nil))
 	ok(t, loser.CreateBytes(ctx, "bucket-1/lost", nil))
 	want(t, loser.CreateBytes(ctx, "bucket-0/won", nil), fs.ErrExist, "")
@@ -185,7 +179,7 @@ func TestOneOfTwoCreatorsWinsAndTheLoserRemovesOnlyItsOwn(t *testing.T) {
 	if got := tree(t, filepath.Join(dir, location)); !slices.Equal(got, left) {
 		t.Errorf("got %q, want %q", got, left)
 	}
-	if got := must(w.View(ctx, location)).Schema.Fields[0].Name; got != "a" {
+	if got := must.Get(w.View(ctx, location)).Schema.Fields[0].Name; got != "a" {
 		t.Errorf("the table has the column %s", got)
 	}
 }
@@ -195,9 +189,9 @@ func TestATableThatNeverAppearsLeavesNothing(t *testing.T) {
 	ok(t, os.Mkdir(filepath.Join(dir, "empty.db"), 0o755))
 	for _, location := range []string{"new.db/t", "empty.db/t"} {
 		ctx, cancel := context.WithCancel(t.Context())
-		p := must(New(store.Disk(dir)).PermitNew(ctx, location, newSchema("a INT")))
+		p := must.Get(New(store.Disk(dir)).PermitNew(ctx, location, newSchema("a INT")))
 		ok(t, p.CreateBytes(ctx, "p=1/bucket-0/f", nil))
-		unfinished := must(p.Create(ctx, "p=2/bucket-0/f"))
+		unfinished := must.Get(p.Create(ctx, "p=2/bucket-0/f"))
 		cancel()
 		want(t, p.Establish(ctx), context.Canceled, "")
 		unfinished.Abort()

@@ -15,24 +15,14 @@ import (
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/storetest"
 	"github.com/tarnlake/tarn/store"
 )
 
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
 func dataset(columns string) Dataset {
-	return Dataset{Name: "t", Columns: must(types.ParseFields(columns)), Version: 3, Memory: 1 << 20}
+	return Dataset{Name: "t", Columns: must.Get(types.ParseFields(columns)), Version: 3, Memory: 1 << 20}
 }
 
 func int64s(values ...int64) arrow.Array {
@@ -52,20 +42,13 @@ func exportTo(ctx context.Context, dst store.Store) error {
 
 func filesIn(s store.Reader, dir string) (paths []string) {
 	for info, err := range s.List(context.Background(), dir) {
-		if check(err); info.IsDir {
+		if must.Do(err); info.IsDir {
 			paths = append(paths, filesIn(s, dir+"/"+info.Name)...)
 		} else {
 			paths = append(paths, dir+"/"+info.Name)
 		}
 	}
 	return paths
-}
-
-func wantError(t *testing.T, err, kind error, mentions string) {
-	t.Helper()
-	if !errors.Is(err, kind) || !strings.Contains(err.Error(), mentions) {
-		t.Errorf("got %v, want %q that mentions %q", err, kind, mentions)
-	}
 }
 
 // readOnly fails the test at any write.
@@ -88,7 +71,7 @@ func catalogManifest(keysAndValues ...string) []byte {
 }
 
 func putCatalog(s store.Store, name string, file []byte) {
-	check(s.Put(context.Background(), catalogDir+"/"+versionsDir+"/"+name, file))
+	must.Do(s.Put(context.Background(), catalogDir+"/"+versionsDir+"/"+name, file))
 }
 
 func TestAnyFlagOfACatalogRefusesBeforeAWrite(t *testing.T) {
@@ -96,7 +79,7 @@ func TestAnyFlagOfACatalogRefusesBeforeAWrite(t *testing.T) {
 		for _, mask := range []string{"1", "9223372036854775808", "18446744073709551616", "-1", "0x0", ""} {
 			dst := store.Memory()
 			putCatalog(dst, manifestName(1), catalogManifest("owner", "x", key, mask))
-			wantError(t, exportTo(t.Context(), readOnly(t, dst)), errs.Incompatible, key)
+			must.Fail(t, exportTo(t.Context(), readOnly(t, dst)), errs.Incompatible, key)
 		}
 	}
 }
@@ -106,9 +89,9 @@ func TestOnlyTheLatestVersionOfACatalogCounts(t *testing.T) {
 	for _, name := range []func(int64) string{manifestName, bare} {
 		dst := store.Memory()
 		putCatalog(dst, name(9), catalogManifest(catalogFlagKeys[0], "1"))
-		wantError(t, exportTo(t.Context(), dst), errs.Incompatible, "found 1")
+		must.Fail(t, exportTo(t.Context(), dst), errs.Incompatible, "found 1")
 		putCatalog(dst, name(10), catalogManifest(catalogFlagKeys[0], "0"))
-		check(exportTo(t.Context(), dst))
+		must.Do(exportTo(t.Context(), dst))
 	}
 }
 
@@ -117,14 +100,14 @@ func TestADamagedCatalogIsNamed(t *testing.T) {
 	for i := range file {
 		dst := store.Memory()
 		putCatalog(dst, manifestName(1), file[:i])
-		wantError(t, exportTo(t.Context(), readOnly(t, dst)), errs.Corrupt, manifestName(1))
+		must.Fail(t, exportTo(t.Context(), readOnly(t, dst)), errs.Corrupt, manifestName(1))
 
 		// A manifest has no checksum, so a changed byte may go unseen.
 		changed := slices.Clone(file)
 		changed[i] ^= 0xff
 		putCatalog(dst, manifestName(1), changed)
 		if err := checkCatalog(t.Context(), dst); err != nil && !errors.Is(err, errs.Incompatible) {
-			wantError(t, err, errs.Corrupt, manifestName(1))
+			must.Fail(t, err, errs.Corrupt, manifestName(1))
 		}
 	}
 }
@@ -133,7 +116,7 @@ func TestWhatAppearsDuringAnExportStopsIt(t *testing.T) {
 	theirs := "t.lance/_versions/" + manifestName(1)
 	for kind, meanwhile := range map[error]func(store.Store){
 		errs.Incompatible: func(s store.Store) { putCatalog(s, manifestName(1), catalogManifest(catalogFlagKeys[1], "2")) },
-		errs.Exists:       func(s store.Store) { check(s.Put(t.Context(), theirs, nil)) },
+		errs.Exists:       func(s store.Store) { must.Do(s.Put(t.Context(), theirs, nil)) },
 	} {
 		dst := store.Memory()
 		err := exportTo(t.Context(), storetest.Watch(dst, func(op storetest.Op) error {
@@ -142,7 +125,7 @@ func TestWhatAppearsDuringAnExportStopsIt(t *testing.T) {
 			}
 			return nil
 		}))
-		wantError(t, err, kind, "Lance")
+		must.Fail(t, err, kind, "Lance")
 		var want []string
 		if errors.Is(kind, errs.Exists) {
 			want = []string{theirs}
@@ -156,11 +139,11 @@ func TestWhatAppearsDuringAnExportStopsIt(t *testing.T) {
 func TestOnlyAKilledExportMayBeInTheWay(t *testing.T) {
 	for path, free := range map[string]bool{"data/x.lance": true, "_versions/1.manifest": false, ".lance-reserved": false} {
 		dst := store.Memory()
-		check(dst.Put(t.Context(), "t.lance/"+path, nil))
+		must.Do(dst.Put(t.Context(), "t.lance/"+path, nil))
 		if free {
-			check(exportTo(t.Context(), dst))
+			must.Do(exportTo(t.Context(), dst))
 		} else {
-			wantError(t, exportTo(t.Context(), readOnly(t, dst)), errs.Exists, "t.lance")
+			must.Fail(t, exportTo(t.Context(), readOnly(t, dst)), errs.Exists, "t.lance")
 		}
 	}
 }
@@ -178,7 +161,7 @@ func TestAFaultLeavesNothingOrSaysThatItMay(t *testing.T) {
 			return nil
 		}))
 		if calls < at {
-			check(err)
+			must.Do(err)
 			return
 		}
 		unclear := failed.Method == "Commit" && strings.HasSuffix(failed.Name, manifestSuffix)
@@ -196,7 +179,7 @@ func TestAFailedScanLeavesNoDirectory(t *testing.T) {
 			yield(column.Batch{}, context.Canceled)
 		}
 	})
-	if left := must(os.ReadDir(dir)); !errors.Is(err, context.Canceled) || len(left) > 0 {
+	if left := must.Get(os.ReadDir(dir)); !errors.Is(err, context.Canceled) || len(left) > 0 {
 		t.Errorf("got %v, and %v is left", err, left)
 	}
 }
@@ -206,10 +189,10 @@ func TestWhatLanceCannotHoldIsRefused(t *testing.T) {
 		"a ARRAY<ROW<m MAP<INT, INT>>>": `"a.item.m"`, "b MULTISET<INT>": "MULTISET", "_rowid BIGINT": "reserves", `"a.b" INT`: "dot",
 	} {
 		_, err := Export(t.Context(), readOnly(t, store.Memory()), dataset(columns), nil)
-		wantError(t, err, errs.Unsupported, mentions)
+		must.Fail(t, err, errs.Unsupported, mentions)
 	}
 	for _, name := range []string{"", "..", "a/b", "a$b", "a\nb"} {
 		_, err := Export(t.Context(), readOnly(t, store.Memory()), Dataset{Name: name}, nil)
-		wantError(t, err, errs.Invalid, "cannot name")
+		must.Fail(t, err, errs.Invalid, "cannot name")
 	}
 }

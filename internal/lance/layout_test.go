@@ -12,12 +12,13 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/store"
 )
 
 // These tests take an export apart again. That Lance reads it is tested in interop/lance.
 
-func (m message) child(field protowire.Number) message { return message(must(m.last(field))) }
+func (m message) child(field protowire.Number) message { return message(must.Get(m.last(field))) }
 
 func (m message) number(field protowire.Number) int64 {
 	for len(m) > 0 {
@@ -32,7 +33,7 @@ func (m message) number(field protowire.Number) int64 {
 }
 
 func rowIDs(sequence message) (ids []int64) {
-	for _, segment := range must(sequence.all(1)) {
+	for _, segment := range must.Get(sequence.all(1)) {
 		bounds := append(segment.child(1), segment.child(3)...)
 		start, present := bounds.number(1), bounds.child(3)
 		for id, end := start, bounds.number(2); id < end; id++ {
@@ -45,7 +46,7 @@ func rowIDs(sequence message) (ids []int64) {
 }
 
 func rowVersions(sequence message) (versions []int64) {
-	for _, run := range must(sequence.all(1)) {
+	for _, run := range must.Get(sequence.all(1)) {
 		rows := run.child(1).child(1)
 		versions = append(versions, slices.Repeat([]int64{run.number(2)}, int(rows.number(2)-rows.number(1)))...)
 	}
@@ -56,7 +57,7 @@ func rowVersions(sequence message) (versions []int64) {
 func firstColumn(file []byte) (pages [][]byte) {
 	table := file[binary.LittleEndian.Uint64(file[len(file)-32:]):]
 	metadata := message(file[binary.LittleEndian.Uint64(table):][:binary.LittleEndian.Uint64(table[8:])])
-	for _, page := range must(metadata.all(2)) {
+	for _, page := range must.Get(metadata.all(2)) {
 		offset, _ := protowire.ConsumeVarint(page.child(1))
 		size, _ := protowire.ConsumeVarint(page.child(2))
 		pages = append(pages, file[offset:][:size])
@@ -80,15 +81,15 @@ func TestValuesIDsAndVersionsAreStoredInOrder(t *testing.T) {
 	for memory, manyPages := range map[int64]bool{0: true, 64 << 20: false} {
 		d, dst := dataset("v BIGINT"), store.Memory()
 		d.Lineage, d.NextRowID, d.Memory, d.TempDir = true, next+5, memory, t.TempDir()
-		result := must(Export(t.Context(), dst, d, func(yield func(column.Batch, error) bool) {
+		result := must.Get(Export(t.Context(), dst, d, func(yield func(column.Batch, error) bool) {
 			for from := 0; from < rows && yield(all.Slice(from, from+perBatch), nil); {
 				from += perBatch
 			}
 		}))
-		file := must(dst.Get(t.Context(), "t.lance/_versions/18446744073709551612.manifest"))
+		file := must.Get(dst.Get(t.Context(), "t.lance/_versions/18446744073709551612.manifest"))
 		m := message(file[4 : len(file)-manifestTail])
 		fragment := m.child(2)
-		data := must(dst.Get(t.Context(), "t.lance/data/"+string(fragment.child(2).child(1))))
+		data := must.Get(dst.Get(t.Context(), "t.lance/data/"+string(fragment.child(2).child(1))))
 		pages := firstColumn(data)
 		for what, right := range map[string]bool{
 			"row count":         result == Result{Rows: rows} && fragment.number(4) == rows,

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/store"
 )
@@ -33,7 +34,7 @@ func BenchmarkMillionFiles(b *testing.B) {
 			var memory runtime.MemStats
 			for b.Loop() {
 				for _, err := range plan.Splits(b.Context(), tab.view(), req) {
-					check(err)
+					must.Do(err)
 				}
 			}
 			runtime.ReadMemStats(&memory)

@@ -13,6 +13,7 @@ import (
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -24,19 +25,19 @@ import (
 func TestTablesOfOtherWriters(t *testing.T) {
 	root := shareddata.Path(t, "paimon/warehouse")
 	warehouse, planned := gate.New(store.Disk(root)), 0
-	for _, dir := range must(filepath.Glob(filepath.Join(root, "*.db", "*"))) {
-		location := filepath.ToSlash(must(filepath.Rel(root, dir)))
+	for _, dir := range must.Get(filepath.Glob(filepath.Join(root, "*.db", "*"))) {
+		location := filepath.ToSlash(must.Get(filepath.Rel(root, dir)))
 		t.Run(location, func(t *testing.T) {
 			v, err := warehouse.View(t.Context(), location)
 			if errors.Is(err, errs.Unsupported) {
 				return
 			}
-			check(err)
-			for _, id := range must(meta.SnapshotIDs(t.Context(), v)) {
+			must.Do(err)
+			for _, id := range must.Get(meta.SnapshotIDs(t.Context(), v)) {
 				s, err := meta.ReadSnapshot(t.Context(), v, id)
-				check(err)
+				must.Do(err)
 				splits, err := collect(plan.Splits(t.Context(), v, plan.Request{Snapshot: s, MinLevel: manifest.Some[int32](0)})) // even where reads skip level 0
-				check(err)
+				must.Do(err)
 				checkFiles(t, v, s, splits)
 			}
 			checkRowsSurvivePruning(t, v)
@@ -52,8 +53,8 @@ func checkFiles(t *testing.T, v *gate.View, s *meta.Snapshot, splits []plan.Spli
 	var rows int64
 	for _, split := range splits {
 		for _, f := range split.Files {
-			path := must(meta.DataPath(v.Schema, v.Options, split.Partition, split.Bucket, f.Name))
-			wantEqual(t, path, must(v.Stat(t.Context(), path)).Size, f.Size)
+			path := must.Get(meta.DataPath(v.Schema, v.Options, split.Partition, split.Bucket, f.Name))
+			wantEqual(t, path, must.Get(v.Stat(t.Context(), path)).Size, f.Size)
 			rows += f.Rows
 		}
 	}
@@ -70,11 +71,11 @@ func checkRowsSurvivePruning(t *testing.T, v *gate.View) {
 		Snapshots map[json.Number]struct{ Rows [][]any }
 	}
 	name := "paimon/expected/" + strings.Replace(v.Location, ".db/", ".", 1) + ".json"
-	decoder := json.NewDecoder(bytes.NewReader(must(os.ReadFile(shareddata.Path(t, name)))))
+	decoder := json.NewDecoder(bytes.NewReader(must.Get(os.ReadFile(shareddata.Path(t, name)))))
 	decoder.UseNumber()
-	check(decoder.Decode(&expected))
+	must.Do(decoder.Decode(&expected))
 	s, schema, err := plan.Resolve(t.Context(), v, plan.At{})
-	check(err)
+	must.Do(err)
 	rows := expected.Snapshots[expected.Latest].Rows
 	for _, cells := range rows[:min(len(rows), 30)] {
 		var terms []expr.Expr
@@ -86,8 +87,8 @@ func checkRowsSurvivePruning(t *testing.T, v *gate.View) {
 				terms = append(terms, expr.Compare(expr.Eq, name, cells[i]))
 			}
 		}
-		req := plan.Request{Snapshot: s, Schema: schema, Filter: must(expr.Bind(expr.And(terms...), schema.Fields))}
-		if len(must(collect(plan.Splits(t.Context(), v, req)))) == 0 {
+		req := plan.Request{Snapshot: s, Schema: schema, Filter: must.Get(expr.Bind(expr.And(terms...), schema.Fields))}
+		if len(must.Get(collect(plan.Splits(t.Context(), v, req)))) == 0 {
 			t.Errorf("no file is left for the row %v", cells)
 		}
 	}

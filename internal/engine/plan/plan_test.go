@@ -13,6 +13,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/storetest"
@@ -31,7 +32,7 @@ func TestEntriesKeepTheirFields(t *testing.T) {
 	tab.commit(written...)
 
 	for _, keep := range []bool{true, false} {
-		got := must(collect(plan.Entries(t.Context(), tab.view(), plan.Request{Snapshot: tab.snapshot, KeepStats: keep})))
+		got := must.Get(collect(plan.Entries(t.Context(), tab.view(), plan.Request{Snapshot: tab.snapshot, KeepStats: keep})))
 		wantEqual(t, "entries", len(got), len(written))
 		for i, want := range written {
 			if !keep {
@@ -49,7 +50,7 @@ func TestDeltaKeepsBothKinds(t *testing.T) {
 	tab.commit(a)
 	tab.commit(deletion(a), tab.file("a", 0, 5, row{1, 1, 1}), tab.file("b", 0, 0, row{2, 1, 1}))
 	var got []string
-	for _, e := range must(collect(plan.Delta(t.Context(), tab.view(), tab.snapshot, tab.request("p = 1 AND k = 7")))) {
+	for _, e := range must.Get(collect(plan.Delta(t.Context(), tab.view(), tab.snapshot, tab.request("p = 1 AND k = 7")))) {
 		got = append(got, fmt.Sprint(e.File.Name, e.File.Level, e.Kind == manifest.Add))
 	}
 	wantEqual(t, "delta", strings.Join(got, ", ")+"; "+tab.openedNames(), "a0 false, a5 true; m2")
@@ -79,29 +80,29 @@ func TestSecondPlanReadsNothing(t *testing.T) {
 	tab, calls := newTable(true), 0
 	tab.commit(tab.file("a", 0, 0, row{1, 1, 1}))
 	warm := false
-	v := must(gate.New(storetest.Watch(tab.store, func(storetest.Op) error {
+	v := must.Get(gate.New(storetest.Watch(tab.store, func(storetest.Op) error {
 		if warm {
 			calls++
 		}
 		return nil
 	})).View(t.Context(), "t"))
 	splits := plan.Splits(t.Context(), v, tab.request("k > 0"))
-	first := must(collect(splits))
+	first := must.Get(collect(splits))
 	warm = true
-	if second := must(collect(splits)); calls > 0 || len(second) != 1 || !reflect.DeepEqual(first, second) {
+	if second := must.Get(collect(splits)); calls > 0 || len(second) != 1 || !reflect.DeepEqual(first, second) {
 		t.Errorf("after %d calls to the store, got %v and then %v", calls, first, second)
 	}
 }
 
 func TestDamageNamesTheFile(t *testing.T) {
-	get := func(tab *table, name string) []byte { return must(tab.store.Get(t.Context(), "t/manifest/"+name)) }
+	get := func(tab *table, name string) []byte { return must.Get(tab.store.Get(t.Context(), "t/manifest/"+name)) }
 	relist := func(change func(m *manifest.Meta)) func(*table, string) {
 		return func(tab *table, _ string) {
 			change(&tab.base[0])
 			tab.publish()
 		}
 	}
-	remove := func(tab *table, name string) { check(tab.store.Delete(t.Context(), "t/manifest/"+name)) }
+	remove := func(tab *table, name string) { must.Do(tab.store.Delete(t.Context(), "t/manifest/"+name)) }
 	garble := func(tab *table, name string) {
 		tab.put("manifest/"+name, bytes.Repeat([]byte{7}, len(get(tab, name))))
 	}
@@ -135,7 +136,7 @@ func TestDamageNamesTheFile(t *testing.T) {
 func TestFailuresAreNotDamage(t *testing.T) {
 	tab, offline := newTable(true), errors.New("offline")
 	tab.commit(tab.file("a", 0, 0, row{1, 1, 1}))
-	v := must(gate.New(storetest.Watch(tab.store, func(op storetest.Op) error {
+	v := must.Get(gate.New(storetest.Watch(tab.store, func(op storetest.Op) error {
 		return map[string]error{"t/manifest/m1": offline}[op.Name]
 	})).View(t.Context(), "t"))
 	cancelled, cancel := context.WithCancel(t.Context())
@@ -153,7 +154,7 @@ func TestDeletionVectorsThatOutliveTheirOptionAreRefused(t *testing.T) {
 	index := func(indexType string) {
 		vectors := manifest.Some([]manifest.DeletionVector{{DataFile: "a"}})
 		tab.snapshot.IndexManifest = "index"
-		tab.put("manifest/index", must(manifest.EncodeIndex([]manifest.IndexEntry{{Partition: tab.partition(1), Type: indexType, Name: "i", Vectors: vectors}}, "")))
+		tab.put("manifest/index", must.Get(manifest.EncodeIndex([]manifest.IndexEntry{{Partition: tab.partition(1), Type: indexType, Name: "i", Vectors: vectors}}, "")))
 	}
 	index("HASH")
 	wantEqual(t, "with a hash index", tab.splits(tab.request("TRUE")), "a")
@@ -172,12 +173,12 @@ func TestResolve(t *testing.T) {
 		t.Errorf("an empty table gives %v, %v", s, err)
 	}
 	tab.commit(tab.file("a", 0, 0, row{1, 1, 1}))
-	tab.put("tag/tag-first", must(tab.snapshot.Encode()))
+	tab.put("tag/tag-first", must.Get(tab.snapshot.Encode()))
 	tab.commit(tab.file("b", 0, 0, row{1, 1, 1}))
 	tab.alter(func(s *meta.Schema) { s.Comment = "newer than the view" })
 	for at, want := range map[plan.At][2]int64{{}: {2, 1}, {Snapshot: 2}: {2, 0}, {Tag: "first"}: {1, 0}, {Time: time.UnixMilli(1999)}: {1, 0}} {
 		s, schema, err := plan.Resolve(t.Context(), v, at)
-		check(err)
+		must.Do(err)
 		wantEqual(t, fmt.Sprint(at), [2]int64{s.ID, schema.ID}, want)
 	}
 	for at, want := range map[plan.At]error{

@@ -14,6 +14,7 @@ import (
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/expr"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -135,11 +136,11 @@ func TestPrunedAndUnprunedPlansAgree(t *testing.T) {
 			m.commit(slices.Concat(m.step(), m.step(), m.step())...)
 		}
 		v := m.view()
-		everything := must(collect(plan.Splits(t.Context(), v, m.request("TRUE"))))
+		everything := must.Get(collect(plan.Splits(t.Context(), v, m.request("TRUE"))))
 		for range 25 {
 			sql := m.filter(m.rng.IntN(3))
 			req := m.request(sql)
-			got, pruned := m.read(must(collect(plan.Splits(t.Context(), v, req))), req.Filter)
+			got, pruned := m.read(must.Get(collect(plan.Splits(t.Context(), v, req))), req.Filter)
 			want, all := m.read(everything, req.Filter)
 			if !slices.Equal(got, want) || all != len(m.live) {
 				t.Fatalf("seed %d, %s, %d of %d files:\ngot  %v\nwant %v", seed, sql, all, len(m.live), got, want)

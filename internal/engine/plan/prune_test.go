@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -118,7 +119,7 @@ func TestValueStatisticsNeverReviveARow(t *testing.T) {
 
 	v := tab.view()
 	v.Options.MergeEngine = "aggregation"
-	wantEqual(t, "buckets where 1 and 2 can make 3", len(must(collect(plan.Splits(t.Context(), v, tab.request("v = 3"))))), 2)
+	wantEqual(t, "buckets where 1 and 2 can make 3", len(must.Get(collect(plan.Splits(t.Context(), v, tab.request("v = 3"))))), 2)
 }
 
 func TestStatisticsColumns(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
@@ -19,17 +20,6 @@ import (
 	"github.com/tarnlake/tarn/internal/storetest"
 	"github.com/tarnlake/tarn/store"
 )
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
 
 // table builds the metadata of a table with INT columns p, k and v, partitioned by p.
 type table struct {
@@ -55,7 +45,7 @@ func valueOf(n int64) types.Value {
 }
 
 func newTable(keyed bool) *table {
-	fields, highest := types.Number(must(types.ParseFields("p INT, k INT, v INT")), 1)
+	fields, highest := types.Number(must.Get(types.ParseFields("p INT, k INT, v INT")), 1)
 	s := &meta.Schema{
 		Version: meta.Version, Fields: fields, HighestFieldID: highest, PartitionKeys: []string{"p"},
 		Options: map[string]string{"bucket": "4", "bucket-key": "k"},
@@ -69,12 +59,12 @@ func newTable(keyed bool) *table {
 }
 
 func (t *table) put(name string, data []byte) {
-	check(t.store.Put(context.Background(), "t/"+name, data))
+	must.Do(t.store.Put(context.Background(), "t/"+name, data))
 }
 
 func (t *table) setSchema(s *meta.Schema) {
 	t.schema = s
-	t.put(meta.SchemaPath(s.ID), must(s.Encode()))
+	t.put(meta.SchemaPath(s.ID), must.Get(s.Encode()))
 }
 
 func (t *table) alter(change func(s *meta.Schema)) {
@@ -89,7 +79,7 @@ func (t *table) partition(p int64) []byte {
 }
 
 func (t *table) bucketOf(k int64, total int32) int32 {
-	return must(binrow.NewBucketer(t.schema.BucketFields(), "")).Bucket([]types.Value{valueOf(k)}, total)
+	return must.Get(binrow.NewBucketer(t.schema.BucketFields(), "")).Bucket([]types.Value{valueOf(k)}, total)
 }
 
 // file describes rows of one partition, with exact statistics, as one of 4 buckets.
@@ -130,13 +120,13 @@ func deletion(add *manifest.Entry) *manifest.Entry {
 
 // commit adds a snapshot N with one new manifest, mN.
 func (t *table) commit(entries ...*manifest.Entry) {
-	w := must(manifest.NewWriter(t.schema.PartitionFields(), ""))
+	w := must.Get(manifest.NewWriter(t.schema.PartitionFields(), ""))
 	for _, e := range entries {
-		check(w.Append(e))
+		must.Do(w.Append(e))
 	}
 	t.base = append(t.base, t.delta...)
 	data, m, err := w.Finish(fmt.Sprint("m", len(t.base)+1))
-	check(err)
+	must.Do(err)
 	t.put(meta.ManifestPath(m.Name), data)
 	t.delta = []manifest.Meta{m}
 	t.publish()
@@ -146,7 +136,7 @@ func (t *table) commit(entries ...*manifest.Entry) {
 func (t *table) publish() {
 	id := int64(len(t.base) + 1)
 	list := func(name string, rows []manifest.Meta) (string, int64) {
-		data := must(manifest.EncodeList(rows, ""))
+		data := must.Get(manifest.EncodeList(rows, ""))
 		name = fmt.Sprint(name, id)
 		t.put(meta.ManifestPath(name), data)
 		return name, int64(len(data))
@@ -154,7 +144,7 @@ func (t *table) publish() {
 	s := &meta.Snapshot{Version: meta.Version, ID: id, SchemaID: t.schema.ID, CommitKind: meta.CommitAppend, CommitUser: "test", TimeMillis: 1000 * id}
 	s.BaseManifestList, s.BaseManifestListSize = list("base", t.base)
 	s.DeltaManifestList, s.DeltaManifestListSize = list("delta", t.delta)
-	t.put(meta.SnapshotPath(id), must(s.Encode()))
+	t.put(meta.SnapshotPath(id), must.Get(s.Encode()))
 	t.snapshot = s
 }
 
@@ -169,7 +159,7 @@ func (t *table) view() *gate.View {
 		}
 		return nil
 	})
-	return must(gate.New(watched).View(context.Background(), "t"))
+	return must.Get(gate.New(watched).View(context.Background(), "t"))
 }
 
 func (t *table) openedNames() string {
@@ -177,7 +167,7 @@ func (t *table) openedNames() string {
 }
 
 func where(s *meta.Schema, sql string) *expr.Predicate {
-	return must(expr.Bind(must(expr.Parse(sql)), s.Fields))
+	return must.Get(expr.Bind(must.Get(expr.Parse(sql)), s.Fields))
 }
 
 func (t *table) request(sql string) plan.Request {
@@ -198,7 +188,7 @@ func collect[T any](items iter.Seq2[T, error]) ([]T, error) {
 // entries returns the names of the planned files.
 func (t *table) entries(req plan.Request) string {
 	var names []string
-	for _, e := range must(collect(plan.Entries(context.Background(), t.view(), req))) {
+	for _, e := range must.Get(collect(plan.Entries(context.Background(), t.view(), req))) {
 		names = append(names, e.File.Name)
 	}
 	return strings.Join(names, " ")
@@ -207,7 +197,7 @@ func (t *table) entries(req plan.Request) string {
 // splits returns the names of the planned files, with | between splits.
 func (t *table) splits(req plan.Request) string {
 	var splits []string
-	for _, s := range must(collect(plan.Splits(context.Background(), t.view(), req))) {
+	for _, s := range must.Get(collect(plan.Splits(context.Background(), t.view(), req))) {
 		var names []string
 		for _, f := range s.Files {
 			names = append(names, f.Name)

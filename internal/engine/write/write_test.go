@@ -23,6 +23,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/read"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/datafile"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
@@ -32,16 +33,9 @@ import (
 	"github.com/tarnlake/tarn/store"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // newTable has the columns id and v. Options come in pairs; with a bucket, id is the key.
 func newTable(t *testing.T, s store.Store, options ...string) *gate.Permit {
-	fields, highest := types.Number(must(types.ParseFields("id BIGINT NOT NULL, v STRING")), 1)
+	fields, highest := types.Number(must.Get(types.ParseFields("id BIGINT NOT NULL, v STRING")), 1)
 	schema := &meta.Schema{Version: meta.Version, Fields: fields, HighestFieldID: highest, Options: map[string]string{}}
 	for pair := range slices.Chunk(options, 2) {
 		schema.Options[pair[0]] = pair[1]
@@ -49,7 +43,7 @@ func newTable(t *testing.T, s store.Store, options ...string) *gate.Permit {
 	if schema.Options["bucket"] != "" && schema.Options["bucket-key"] == "" {
 		schema.PrimaryKeys = []string{"id"}
 	}
-	return must(gate.New(s).PermitNew(t.Context(), "db.db/t", schema))
+	return must.Get(gate.New(s).PermitNew(t.Context(), "db.db/t", schema))
 }
 
 func batchOf(ids []int64, value string) column.Batch {
@@ -61,23 +55,23 @@ func batchOf(ids []int64, value string) column.Batch {
 }
 
 func prepare(t *testing.T, p *gate.Permit, b column.Batch, kinds ...int8) commit.Changes {
-	w := must(New(p, Options{}))
+	w := must.Get(New(p, Options{}))
 	if err := w.Write(t.Context(), b, kinds); err != nil {
 		t.Fatal(err)
 	}
-	return must(w.Prepare(t.Context()))
+	return must.Get(w.Prepare(t.Context()))
 }
 
 func apply(t *testing.T, p *gate.Permit, c commit.Changes) {
-	must(commit.Apply(t.Context(), p, c, commit.Options{Renumber: Renumberer(p)}))
+	must.Get(commit.Apply(t.Context(), p, c, commit.Options{Renumber: Renumberer(p)}))
 }
 
 // firstLetters returns the first letter of each key's value.
 func firstLetters(t *testing.T, p *gate.Permit) map[int64]string {
-	splits := plan.Splits(t.Context(), p.View, plan.Request{Snapshot: must(meta.LatestSnapshot(t.Context(), p))})
+	splits := plan.Splits(t.Context(), p.View, plan.Request{Snapshot: must.Get(meta.LatestSnapshot(t.Context(), p))})
 	letters := map[int64]string{}
 	for b, err := range read.Batches(t.Context(), p.View, splits, read.Request{Schema: p.Schema, Columns: p.Schema.Fields, Limit: -1}) {
-		for i, id := range column.Values[int64](must(b, err).Columns[0].Data()) {
+		for i, id := range column.Values[int64](must.Get(b, err).Columns[0].Data()) {
 			letters[id] += b.Columns[1].ValueStr(i)[:1]
 		}
 	}
@@ -86,7 +80,7 @@ func firstLetters(t *testing.T, p *gate.Permit) map[int64]string {
 
 func dataFiles(t *testing.T, r store.Reader) (names []string) {
 	for info, err := range r.List(t.Context(), "bucket-0") {
-		names = append(names, must(info, err).Name)
+		names = append(names, must.Get(info, err).Name)
 	}
 	return names
 }
@@ -97,19 +91,19 @@ func TestEntryDescribesItsFile(t *testing.T) {
 	long := strings.Repeat("é", 20)
 	f := prepare(t, p, batchOf([]int64{5, -3, 9, 5}, long), merge.Insert, merge.Delete, merge.UpdateBefore, merge.UpdateAfter).Added[0].File
 
-	keys := must(binrow.DecodeRange(p.Schema.KeyFields(), f.MinKey, f.MaxKey))
+	keys := must.Get(binrow.DecodeRange(p.Schema.KeyFields(), f.MinKey, f.MaxKey))
 	got := []int64{f.Rows, f.DeleteRows.Value, keys.Min[0].Int(), keys.Max[0].Int(), f.MinSequence, f.MaxSequence, int64(f.Level)}
 	if want := []int64{3, 2, -3, 9, 1, 1, 0}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	stats := must(f.ValueStats.Column(1, types.String))
+	stats := must.Get(f.ValueStats.Column(1, types.String))
 	if low, high := string(stats.Min.Bytes()), string(stats.Max.Bytes()); low != long[:32] || high != long[:30]+"ê" {
 		t.Errorf("got the bounds %q and %q", low, high)
 	}
 
 	// A retraction's key must be in the ordinary column too, since Java reads it from there.
-	file := must(datafile.Open(t.Context(), p, "bucket-0/"+f.Name, f.Size))
-	b := must(must(file.Read(t.Context(), 0, p.Schema.FileFields(false), datafile.ReadOptions{})).Next())
+	file := must.Get(datafile.Open(t.Context(), p, "bucket-0/"+f.Name, f.Size))
+	b := must.Get(must.Get(file.Read(t.Context(), 0, p.Schema.FileFields(false), datafile.ReadOptions{})).Next())
 	for i, want := range []string{"[-3 5 9]", "[1 1 1]", "[3 2 1]", "[-3 5 9]"} {
 		if got := b.Columns[i].String(); got != want {
 			t.Errorf("column %d: got %s, want %s", i, got, want)
@@ -130,7 +124,7 @@ func TestDenseStatisticsNameTheirColumns(t *testing.T) {
 func TestSpilledRowsRollIntoDisjointFiles(t *testing.T) {
 	for _, thin := range []string{"false", "true"} {
 		p := newTable(t, store.Memory(), "bucket", "2", "target-file-size", "16kb", "data-file.thin-mode", thin)
-		w := must(New(p, Options{Memory: 256 << 10, TempDir: t.TempDir()}))
+		w := must.Get(New(p, Options{Memory: 256 << 10, TempDir: t.TempDir()}))
 		rng, want := rand.New(rand.NewPCG(1, 1)), map[int64]string{}
 		ids := make([]int64, 2000) // reused, as a caller may
 		for letter := 'a'; letter <= 'z'; letter++ {
@@ -145,7 +139,7 @@ func TestSpilledRowsRollIntoDisjointFiles(t *testing.T) {
 		if spills := w.sink.(*sorter).spills; spills < 10 {
 			t.Fatalf("only %d spills", spills)
 		}
-		changes := must(w.Prepare(t.Context()))
+		changes := must.Get(w.Prepare(t.Context()))
 		var rows int64
 		for _, e := range changes.Added {
 			rows += e.File.Rows
@@ -163,7 +157,7 @@ func TestTheCallerMayOverwriteABatchOnceItIsWritten(t *testing.T) {
 	for _, options := range [][]string{{}, {"bucket", "1"}, {"bucket", "3"}, {"bucket", "-1"}, {"bucket", "2", "merge-engine", "partial-update"}} {
 		for _, step := range []int64{1, 7919} { // in key order, and not
 			p := newTable(t, store.Memory(), options...)
-			w, want := must(New(p, Options{Memory: 512 << 10, TempDir: t.TempDir()})), map[int64]string{}
+			w, want := must.Get(New(p, Options{Memory: 512 << 10, TempDir: t.TempDir()})), map[int64]string{}
 			for letter := 'a'; letter <= 'j'; letter++ {
 				ids := make([]int64, 3000)
 				for i := range ids {
@@ -178,7 +172,7 @@ func TestTheCallerMayOverwriteABatchOnceItIsWritten(t *testing.T) {
 				clear(text)
 				clear(ids)
 			}
-			if apply(t, p, must(w.Prepare(t.Context()))); !maps.Equal(firstLetters(t, p), want) {
+			if apply(t, p, must.Get(w.Prepare(t.Context()))); !maps.Equal(firstLetters(t, p), want) {
 				t.Errorf("%v, step %d: the table differs from what was written", options, step)
 			}
 		}
@@ -221,7 +215,7 @@ func TestBucketedAppendsNumberTheirRows(t *testing.T) {
 
 func TestRetractionsThatTheTableCannotTake(t *testing.T) {
 	rows, kinds := batchOf([]int64{1, 2, 3}, "b"), []int8{merge.UpdateBefore, merge.Delete, merge.UpdateAfter}
-	if err := must(New(newTable(t, store.Memory()), Options{})).Write(t.Context(), rows, kinds); !errors.Is(err, errs.Invalid) {
+	if err := must.Get(New(newTable(t, store.Memory()), Options{})).Write(t.Context(), rows, kinds); !errors.Is(err, errs.Invalid) {
 		t.Errorf("append table: got %v", err)
 	}
 	for option, want := range map[string]map[int64]string{
@@ -246,7 +240,7 @@ func TestLaterPartsWinAndOnlyOverlapsAreRewritten(t *testing.T) {
 	if _, err := Combine(t.Context(), p, append(parts, parts[0])); !errors.Is(err, errs.Invalid) || len(dataFiles(t, p)) != 3 {
 		t.Errorf("a part given twice: got %v, and the files %v", err, dataFiles(t, p))
 	}
-	changes := must(Combine(t.Context(), p, parts))
+	changes := must.Get(Combine(t.Context(), p, parts))
 	if want := "bucket-0/" + parts[1].Added[0].File.Name; !slices.Equal(changes.Superseded, []string{want}) {
 		t.Errorf("rewrote %v", changes.Superseded)
 	}
@@ -265,7 +259,7 @@ func TestCombinedPartsKeepTheOldestBase(t *testing.T) {
 		apply(t, p, prepare(t, p, batchOf([]int64{9}, "b")))
 	}
 	slices.Reverse(parts)
-	if changes := must(Combine(t.Context(), p, parts)); changes.Base != 0 || changes.Origin != "" {
+	if changes := must.Get(Combine(t.Context(), p, parts)); changes.Base != 0 || changes.Origin != "" {
 		t.Errorf("got the base %d of origin %q, want the empty table", changes.Base, changes.Origin)
 	}
 }
@@ -283,7 +277,7 @@ func TestAFailedWriterStaysFailedAndAbortLeavesNothing(t *testing.T) {
 			return nil
 		})
 		p := newTable(t, s, append(options, "target-file-size", "2kb")...)
-		w := must(New(p, Options{}))
+		w := must.Get(New(p, Options{}))
 		ids := make([]int64, 5000)
 		for i := range ids {
 			ids[i] = int64(i)
@@ -302,7 +296,7 @@ func TestAFailedWriterStaysFailedAndAbortLeavesNothing(t *testing.T) {
 
 func TestAnUploadOutlivesTheCallThatStartedIt(t *testing.T) {
 	p := newTable(t, store.Disk(t.TempDir()))
-	w := must(New(p, Options{}))
+	w := must.Get(New(p, Options{}))
 	for id := range int64(2) {
 		ctx, cancel := context.WithCancel(t.Context())
 		err := w.Write(ctx, batchOf([]int64{id}, "a"), nil)
@@ -310,7 +304,7 @@ func TestAnUploadOutlivesTheCallThatStartedIt(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	apply(t, p, must(w.Prepare(t.Context())))
+	apply(t, p, must.Get(w.Prepare(t.Context())))
 	if got := firstLetters(t, p); len(got) != 2 || len(dataFiles(t, p)) != 1 {
 		t.Errorf("got %v in the files %v", got, dataFiles(t, p))
 	}

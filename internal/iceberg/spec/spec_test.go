@@ -12,16 +12,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func decimal(n int64) types.Value { return types.DecimalValue(decimal128.FromI64(n)) }
 
@@ -37,7 +31,7 @@ func TestBounds(t *testing.T) {
 		{"DATE", types.IntValue(-1), "ffffffff"}, {"STRING", types.BytesValue([]byte("é")), "c3a9"}, {"STRING", types.BytesValue(nil), ""},
 		{"DECIMAL(9, 2)", decimal(0), "00"}, {"DECIMAL(9, 2)", decimal(128), "0080"}, {"DECIMAL(38, 2)", decimal(-128), "80"}, {"DECIMAL(9, 2)", decimal(-129), "ff7f"},
 	} {
-		typ := must(types.Parse(c.sql))
+		typ := must.Get(types.Parse(c.sql))
 		bound := encodeBound(typ, c.value)
 		if back := decodeBound(typ, bound); fmt.Sprintf("%x", bound) != c.hex || bound == nil || types.Compare(back, c.value) != 0 {
 			t.Errorf("%s: got %x, which reads as %v; want %s", c.sql, bound, back, c.hex)
@@ -46,8 +40,8 @@ func TestBounds(t *testing.T) {
 }
 
 func TestSummariesLeaveOutNullAndNaN(t *testing.T) {
-	l := Layout{2, must(types.ParseFields("x DOUBLE"))}
-	tuple := func(v types.Value) Tuple { return must(l.TupleOf(binrow.Encode(l.Partition, []types.Value{v}))) }
+	l := Layout{2, must.Get(types.ParseFields("x DOUBLE"))}
+	tuple := func(v types.Value) Tuple { return must.Get(l.TupleOf(binrow.Encode(l.Partition, []types.Value{v}))) }
 	var entries []Entry
 	for _, v := range []types.Value{types.FloatValue(math.NaN()), types.FloatValue(0), {}, types.FloatValue(math.Copysign(0, -1))} {
 		entries = append(entries, Entry{File: File{Partition: tuple(v)}})
@@ -68,28 +62,28 @@ func TestSummariesLeaveOutNullAndNaN(t *testing.T) {
 
 // sample returns a manifest, its list and a deletion vector.
 func sample(l Layout) (entries []Entry, files [3][]byte) {
-	partition := must(l.TupleOf(binrow.Encode(l.Partition, []types.Value{types.BytesValue([]byte("eu")), decimal(-5), {}})))
+	partition := must.Get(l.TupleOf(binrow.Encode(l.Partition, []types.Value{types.BytesValue([]byte("eu")), decimal(-5), {}})))
 	metrics := MetricsOf(l.Partition[:1], []types.Stats{types.ConstantStats(types.BytesValue([]byte("eu")), 3)}, 3, 16)
 	entries = []Entry{{Added, 7, 2, File{Deletes, "d", partition, 3, 40, metrics, 0, "data", int64(10 * (l.Version - 2))}}}
 	snapshot := &Snapshot{ID: 7, Sequence: 2}
 	data, m, err := l.EncodeManifest(Schema{}, snapshot, entries)
 	var vector bytes.Buffer
-	must(WriteVector(&vector, &File{URL: "data"}, roaring.BitmapOf(1, 70000)))
-	return entries, [3][]byte{must(data, err), must(l.EncodeList(snapshot, []Manifest{m})), vector.Bytes()}
+	must.Get(WriteVector(&vector, &File{URL: "data"}, roaring.BitmapOf(1, 70000)))
+	return entries, [3][]byte{must.Get(data, err), must.Get(l.EncodeList(snapshot, []Manifest{m})), vector.Bytes()}
 }
 
-var sampleFields = must(types.ParseFields("region STRING, price DECIMAL(20, 2), at TIMESTAMP(3)"))
+var sampleFields = must.Get(types.ParseFields("region STRING, price DECIMAL(20, 2), at TIMESTAMP(3)"))
 
 func TestFilesReadBack(t *testing.T) {
 	for _, l := range []Layout{{2, sampleFields}, {3, sampleFields}} {
 		entries, files := sample(l)
-		if got := must(l.DecodeManifest(files[0])); !reflect.DeepEqual(got, entries) {
+		if got := must.Get(l.DecodeManifest(files[0])); !reflect.DeepEqual(got, entries) {
 			t.Errorf("got %v, want %v", got, entries)
 		}
-		if m := must(l.DecodeList(files[1]))[0]; m.Content != Deletes || m.Rows[Added] != 3 || !l.MayHold(&m, entries[0].Partition) {
+		if m := must.Get(l.DecodeList(files[1]))[0]; m.Content != Deletes || m.Rows[Added] != 3 || !l.MayHold(&m, entries[0].Partition) {
 			t.Errorf("the list has %+v", m)
 		}
-		if got := must(DecodeVector(files[2])).String(); got != "{1,70000}" {
+		if got := must.Get(DecodeVector(files[2])).String(); got != "{1,70000}" {
 			t.Errorf("the vector has %s", got)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/column/columntest"
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/datafile"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/store"
@@ -25,7 +26,7 @@ func TestAnyColumnsOfAnyRows(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		all := columntest.Random(rng, fields, 1+rng.IntN(300))
 		data := encode(fields, all, []string{"null", "zstandard", "snappy", "deflate"}[seed%4], 1+rng.IntN(60))
-		wantRows(t, must(read(t, data, all.Rows, fields, datafile.ReadOptions{})), all, datafile.RowRange{To: int64(all.Rows)})
+		wantRows(t, must.Get(read(t, data, all.Rows, fields, datafile.ReadOptions{})), all, datafile.RowRange{To: int64(all.Rows)})
 
 		opts := datafile.ReadOptions{BatchRows: 1 + rng.IntN(50), BatchBytes: 1 + rng.Int64N(8000)}
 		for from, rows := int64(0), int64(all.Rows); from < rows; from += rng.Int64N(80) {
@@ -38,7 +39,7 @@ func TestAnyColumnsOfAnyRows(t *testing.T) {
 		for _, p := range positions {
 			some = append(some, fields[p])
 		}
-		wantRows(t, must(read(t, data, all.Rows, some, opts)), all.Select(positions), opts.Rows...)
+		wantRows(t, must.Get(read(t, data, all.Rows, some, opts)), all.Select(positions), opts.Rows...)
 	}
 }
 
@@ -61,18 +62,18 @@ func (c *counting) ReadAt(ctx context.Context, name string, p []byte, offset int
 
 func TestALargeFileIsStreamed(t *testing.T) {
 	const rows = 2000
-	fields := must(types.ParseFields("v STRING"))
+	fields := must.Get(types.ParseFields("v STRING"))
 	all := column.Batch{Rows: rows}
 	all.Columns = append(all.Columns, column.Repeat(types.String, types.BytesValue(make([]byte, 1000)), rows))
 	data := encode(fields, all, "null", 30)
 	s, opts := &counting{Reader: stored(data)}, datafile.ReadOptions{BatchBytes: 20_000, BufferBytes: 100_000}
-	batches := must(readAll(t.Context(), s, len(data), rows, fields, opts))
+	batches := must.Get(readAll(t.Context(), s, len(data), rows, fields, opts))
 	if s.total != len(data) || s.largest > 100_000 || slices.ContainsFunc(batches, func(b column.Batch) bool { return b.Bytes() > 22_000 }) {
 		t.Errorf("read %d of %d bytes, %d at once, into %d batches", s.total, len(data), s.largest, len(batches))
 	}
 	wantRows(t, batches, all, datafile.RowRange{To: rows})
 	opts.BufferBytes = 1
-	wantRows(t, must(readAll(t.Context(), s, len(data), rows, fields, opts)), all, datafile.RowRange{To: rows})
+	wantRows(t, must.Get(readAll(t.Context(), s, len(data), rows, fields, opts)), all, datafile.RowRange{To: rows})
 
 	_, err := readAll(t.Context(), s, len(data)+1, rows, fields, opts)
 	wantError(t, err, errs.Corrupt, "shorter than its recorded size")
@@ -87,10 +88,10 @@ func TestALargeFileIsStreamed(t *testing.T) {
 
 func TestRowsAllocateNothing(t *testing.T) {
 	const rows = 2000
-	fields := must(types.ParseFields("a BIGINT NOT NULL, b STRING, c DECIMAL(20,2), d ARRAY<ROW<e DOUBLE, f BOOLEAN>>"))
+	fields := must.Get(types.ParseFields("a BIGINT NOT NULL, b STRING, c DECIMAL(20,2), d ARRAY<ROW<e DOUBLE, f BOOLEAN>>"))
 	data := encode(fields, columntest.Random(rand.New(rand.NewPCG(1, 0)), fields, rows), "null", 500)
-	f := must(Open(t.Context(), stored(data), fileName, int64(len(data)), rows))
-	allocations := testing.AllocsPerRun(1, func() { must(must(f.Read(t.Context(), fields, datafile.ReadOptions{})).Next()) })
+	f := must.Get(Open(t.Context(), stored(data), fileName, int64(len(data)), rows))
+	allocations := testing.AllocsPerRun(1, func() { must.Get(must.Get(f.Read(t.Context(), fields, datafile.ReadOptions{})).Next()) })
 	if allocations > rows/8 {
 		t.Errorf("%d rows took %v allocations", rows, allocations)
 	}
@@ -111,7 +112,7 @@ func logical(base, name string) string {
 func TestFormsOfOtherWriters(t *testing.T) {
 	// A frame without a size that declares a window of 128 MiB, and holds one raw byte.
 	wideWindow := []byte("\x28\xb5\x2f\xfd\x00\x88\x09\x00\x00\x0e")
-	xz := must(hex.DecodeString("fd377a585a000004e6d6b4460200210116000000742fe5a30100000e00000000577db6cca9d3586700011901a52c81cc1fb6f37d010000000004595a"))
+	xz := must.Get(hex.DecodeString("fd377a585a000004e6d6b4460200210116000000742fe5a30100000e00000000577db6cca9d3586700011901a52c81cc1fb6f37d010000000004595a"))
 	for _, c := range []struct {
 		sql  string
 		data []byte
@@ -131,7 +132,7 @@ func TestFormsOfOtherWriters(t *testing.T) {
 		{"v DECIMAL(5,2)", oneRow(oneColumn(`{"type":"fixed","name":"f","size":17,"logicalType":"decimal","scale":2}`),
 			[]byte(strings.Repeat("\xff", 16)+"\x85")), "[-123]"},
 	} {
-		batches, err := read(t, c.data, 1, must(types.ParseFields(c.sql)), datafile.ReadOptions{})
+		batches, err := read(t, c.data, 1, must.Get(types.ParseFields(c.sql)), datafile.ReadOptions{})
 		if err != nil {
 			t.Errorf("%s: %v", c.sql, err)
 			continue
@@ -149,12 +150,12 @@ func TestFormsOfOtherWriters(t *testing.T) {
 
 func BenchmarkRead(b *testing.B) {
 	const rows = 100_000
-	fields := must(types.ParseFields("id BIGINT NOT NULL, n INT, x DOUBLE, price DECIMAL(18,2), note STRING"))
+	fields := must.Get(types.ParseFields("id BIGINT NOT NULL, n INT, x DOUBLE, price DECIMAL(18,2), note STRING"))
 	data := encode(fields, columntest.Random(rand.New(rand.NewPCG(1, 0)), fields, rows), "zstandard", 1000)
 	s := stored(data)
 	b.ReportAllocs()
 	for b.Loop() {
-		must(readAll(b.Context(), s, len(data), rows, fields, datafile.ReadOptions{}))
+		must.Get(readAll(b.Context(), s, len(data), rows, fields, datafile.ReadOptions{}))
 	}
 	b.ReportMetric(float64(b.N)*rows/b.Elapsed().Seconds(), "rows/s")
 }

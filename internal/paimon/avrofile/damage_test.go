@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/column/columntest"
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/datafile"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -16,7 +17,7 @@ import (
 func TestRefusals(t *testing.T) {
 	ints := oneColumn(`"int"`)
 	own := func(sql string, record []byte) []byte {
-		return oneRow(schemaOf(types.Type{Kind: types.Row, NotNull: true, Fields: must(types.ParseFields(sql))}, paimonRecord), record)
+		return oneRow(schemaOf(types.Type{Kind: types.Row, NotNull: true, Fields: must.Get(types.ParseFields(sql))}, paimonRecord), record)
 	}
 	for _, c := range []struct {
 		sql  string
@@ -49,7 +50,7 @@ func TestRefusals(t *testing.T) {
 		{"v MAP<INT,INT>", own("v MAP<INT,INT>", longs(1, 1, 0, 0, 0)), errs.Unsupported, "NULL key"},
 		{"v TIMESTAMP(9)", own("v TIMESTAMP(3)", longs(1, 1<<50)), errs.Unsupported, "beyond"},
 	} {
-		_, err := read(t, c.data, 1, must(types.ParseFields(c.sql)), datafile.ReadOptions{})
+		_, err := read(t, c.data, 1, must.Get(types.ParseFields(c.sql)), datafile.ReadOptions{})
 		wantError(t, err, c.kind, c.want)
 	}
 }
@@ -58,13 +59,13 @@ func TestAWrongCountInASkippedBlockIsFound(t *testing.T) {
 	data := header(oneColumn(`"int"`), "null")
 	data = appendBlock(data, 1, longs(0, 1)) // it has two
 	data = appendBlock(appendBlock(data, 2, longs(2, 3)), 1, longs(4))
-	_, err := read(t, data, 5, must(types.ParseFields("v INT")), datafile.ReadOptions{Rows: []datafile.RowRange{{From: 2, To: 3}}})
+	_, err := read(t, data, 5, must.Get(types.ParseFields("v INT")), datafile.ReadOptions{Rows: []datafile.RowRange{{From: 2, To: 3}}})
 	wantError(t, err, errs.Corrupt, "it has 4 rows, and its manifest says 5")
 }
 
 const damagedRows = 4
 
-var damagedFields = must(types.ParseFields("a INT, b MAP<STRING,DECIMAL(20,2)>, c ROW<d VECTOR<FLOAT,2>, e BOOLEAN>"))
+var damagedFields = must.Get(types.ParseFields("a INT, b MAP<STRING,DECIMAL(20,2)>, c ROW<d VECTOR<FLOAT,2>, e BOOLEAN>"))
 
 func wantKnownKind(t *testing.T, err error) {
 	t.Helper()

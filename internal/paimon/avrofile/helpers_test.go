@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tarnlake/tarn/internal/column"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/avro"
 	"github.com/tarnlake/tarn/internal/paimon/datafile"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -24,13 +25,6 @@ import (
 const fileName = "data-1.avro"
 
 var marker = bytes.Repeat([]byte{7}, avro.MarkerSize)
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func longs(values ...int64) (dst []byte) {
 	for _, v := range values {
@@ -64,7 +58,7 @@ func encode(fields []types.Field, b column.Batch, codec string, blockRows int) [
 				block = appendValue(block, f.Type, b.Columns[i], row)
 			}
 		}
-		file = appendBlock(file, to-from, must(avro.Compressor(codec)(nil, block)))
+		file = appendBlock(file, to-from, must.Get(avro.Compressor(codec)(nil, block)))
 	}
 	return file
 }
@@ -154,7 +148,7 @@ func appendItems(dst []byte, t types.Type, a array.ListLike, row int) []byte {
 
 func stored(data []byte) store.Store {
 	s := store.Memory()
-	must(0, s.Put(context.Background(), fileName, data))
+	must.Get(0, s.Put(context.Background(), fileName, data))
 	return s
 }
 

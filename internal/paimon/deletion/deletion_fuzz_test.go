@@ -10,6 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 )
 
 // FuzzDecode gives each payload its true size and checksum, so that changes reach the bitmap.
@@ -19,7 +20,7 @@ func FuzzDecode(f *testing.F) {
 	for _, positions := range []*roaring.Bitmap{roaring.BitmapOf(0, 7, 1<<20), runs} {
 		for _, wide := range []bool{false, true} {
 			block, _, err := Append(nil, positions, wide)
-			f.Add(must(block, err)[4 : len(block)-4])
+			f.Add(must.Get(block, err)[4 : len(block)-4])
 		}
 	}
 	f.Fuzz(func(t *testing.T, payload []byte) {
@@ -51,7 +52,7 @@ func FuzzDecode(f *testing.F) {
 		if !all.HasNext() && seen != positions.GetCardinality() {
 			t.Fatalf("walked %d rows of %d", seen, positions.GetCardinality())
 		}
-		if again, length, err := Append(nil, positions, false); !must(Decode(must(again, err), length)).Equals(positions) {
+		if again, length, err := Append(nil, positions, false); !must.Get(Decode(must.Get(again, err), length)).Equals(positions) {
 			t.Fatal("the vector changes when it is written back")
 		}
 	})

@@ -10,28 +10,22 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/shareddata"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestPublishedVectorsAreWrittenBackByteForByte(t *testing.T) {
 	vectors := 0
-	for _, name := range must(filepath.Glob(filepath.Join(shareddata.Path(t, "paimon/warehouse"), "pk.db/*/manifest/index-manifest-*"))) {
-		for _, e := range must(manifest.DecodeIndex(must(os.ReadFile(name)))) {
+	for _, name := range must.Get(filepath.Glob(filepath.Join(shareddata.Path(t, "paimon/warehouse"), "pk.db/*/manifest/index-manifest-*"))) {
+		for _, e := range must.Get(manifest.DecodeIndex(must.Get(os.ReadFile(name)))) {
 			for _, d := range e.Vectors.Value {
 				file, err := os.ReadFile(filepath.Join(filepath.Dir(name), "../index", e.Name))
 				if errors.Is(err, os.ErrNotExist) {
 					continue // kept beside the data files
 				}
-				block := must(file, err)[d.Offset:]
-				positions := must(Decode(block, d.Length))
+				block := must.Get(file, err)[d.Offset:]
+				positions := must.Get(Decode(block, d.Length))
 				again, length, err := Append(nil, positions, string(block[4:8]) == magic64)
 				if err != nil || length != d.Length || !bytes.HasPrefix(block, again) {
 					t.Errorf("%s: got %x of length %d, %v; want %x", e.Name, again, length, err, block)
@@ -53,7 +47,7 @@ func TestDamageIsNoticed(t *testing.T) {
 		want := roaring.BitmapOf(0, 3, 70_000, 1<<31-1)
 		want.AddRange(100, 9000)
 		block, length, err := Append(nil, want, wide)
-		if got := must(Decode(must(block, err), length)); !got.Equals(want) {
+		if got := must.Get(Decode(must.Get(block, err), length)); !got.Equals(want) {
 			t.Fatalf("got %v", got)
 		}
 		for i := range block {
