@@ -15,7 +15,7 @@ import (
 
 // change sets each KEY=VALUE, and unsets each bare KEY.
 func (f fixture) change(options string) error {
-	var changes []tarn.Change
+	var changes []tarn.Alteration
 	for option := range strings.FieldsSeq(options) {
 		if key, value, ok := strings.Cut(option, "="); ok {
 			changes = append(changes, tarn.SetOption(key, value))
@@ -97,7 +97,7 @@ func TestAlterRefuses(t *testing.T) {
 		wantError(t, tt.f.change(tt.options), tt.kind, tt.mentions)
 		tt.f.wantMetadata("schemas", "id", "0")
 	}
-	wantError(t, empty.Alter(t.Context(), tarn.Change{}), tarn.ErrInvalid, "zero Change")
+	wantError(t, empty.Alter(t.Context(), tarn.Alteration{}), tarn.ErrInvalid, "zero Alteration")
 }
 
 func TestRacingAltersAllLand(t *testing.T) {

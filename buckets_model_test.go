@@ -77,7 +77,7 @@ func (m *bucketModel) overwrite() {
 	maps.DeleteFunc(m.rows, func(k bucketedKey, _ int) bool {
 		return slices.ContainsFunc(changes, func(c bucketedChange) bool { return c.part == k.part })
 	})
-	m.committed(must(m.Commit(m.ctx, parts, nil)), changes)
+	m.committed(must(m.CommitPrepared(m.ctx, parts, nil)), changes)
 }
 
 func (m *bucketModel) step() {
@@ -126,8 +126,8 @@ func (m *bucketModel) commitParts() {
 	if len(m.parts) == 0 {
 		return
 	}
-	m.committed(must(m.Commit(m.ctx, m.parts, nil)), m.inParts)
-	wantError(m.t, errorOf(m.Commit(m.ctx, m.parts, nil)), tarn.ErrConflict, "committed before")
+	m.committed(must(m.CommitPrepared(m.ctx, m.parts, nil)), m.inParts)
+	wantError(m.t, errorOf(m.CommitPrepared(m.ctx, m.parts, nil)), tarn.ErrConflict, "committed before")
 	m.parts, m.inParts = nil, nil
 }
 

@@ -74,7 +74,7 @@ func TestAWriterThatLostItsBucketsIsRerouted(t *testing.T) {
 	strict := dynamic(t, "commit.max-retries=0")
 	part := must(strict.writer(nil, `1, "late"`).Prepare(f.ctx))
 	strict.commit(`2, "first"`)
-	wantError(t, errorOf(strict.Commit(f.ctx, []tarn.Prepared{part}, nil)), tarn.ErrConflict, "hash index")
+	wantError(t, errorOf(strict.CommitPrepared(f.ctx, []tarn.Prepared{part}, nil)), tarn.ErrConflict, "hash index")
 }
 
 func TestRowsThatCanStayKeepTheirFiles(t *testing.T) {
@@ -82,7 +82,7 @@ func TestRowsThatCanStayKeepTheirFiles(t *testing.T) {
 	part := must(f.writer(nil, `1, "late"`).Prepare(f.ctx))
 	prepared := f.stored()
 	f.commit(`2, "first"`)
-	must(f.Commit(f.ctx, []tarn.Prepared{part}, nil))
+	must(f.CommitPrepared(f.ctx, []tarn.Prepared{part}, nil))
 	f.wantBuckets("1 late,2 first")
 	wantEqual(t, "the prepared file is live", slices.ContainsFunc(f.liveFiles(), func(path string) bool { return prepared[path] > 0 }), true)
 }
@@ -101,7 +101,7 @@ func TestKeysWithOneHashShareABucket(t *testing.T) {
 		must(f.writer(nil, `1, "x"`, `2, "x"`, fmt.Sprint(a, `, "a"`)).Prepare(f.ctx)),
 		must(f.writer(nil, fmt.Sprint(b, `, "b"`)).Prepare(f.ctx)),
 	}
-	must(f.Commit(f.ctx, parts, nil))
+	must(f.CommitPrepared(f.ctx, parts, nil))
 	f.wantBuckets("1 x,2 x", fmt.Sprintf("%d a,%d b", a, b))
 }
 
@@ -109,8 +109,8 @@ func TestAReroutedPartIsCommittedOnce(t *testing.T) {
 	f := create(t, define("id BIGINT, v INT", "id", "", "bucket=-1 dynamic-bucket.target-row-num=1 merge-engine=aggregation fields.v.aggregate-function=sum"))
 	parts := []tarn.Prepared{must(f.writer(nil, "1, 10").Prepare(f.ctx))}
 	f.commit("2, 1", "1, 1")
-	twin := f.pausing("Create", "snapshot-2", func() { must(f.Commit(f.ctx, parts, nil)) })
-	wantError(t, errorOf(twin.Commit(f.ctx, parts, nil)), tarn.ErrConflict, "committed before")
+	twin := f.pausing("Create", "snapshot-2", func() { must(f.CommitPrepared(f.ctx, parts, nil)) })
+	wantError(t, errorOf(twin.CommitPrepared(f.ctx, parts, nil)), tarn.ErrConflict, "committed before")
 	f.want(nil, "1 11", "2 1")
 }
 
@@ -221,8 +221,8 @@ func TestReroutingSurvivesAFaultAtAnyCall(t *testing.T) {
 			return nil
 		}))
 		armed.Store(true)
-		if _, err := faulty.Commit(f.ctx, parts, nil); err != nil {
-			must(f.Commit(f.ctx, parts, nil))
+		if _, err := faulty.CommitPrepared(f.ctx, parts, nil); err != nil {
+			must(f.CommitPrepared(f.ctx, parts, nil))
 		}
 		failed = calls.Load() >= n
 		f.want(nil, "1 late", "2 a", "3 a")

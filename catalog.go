@@ -8,13 +8,12 @@ import (
 	"github.com/tarnlake/tarn/internal/cache"
 	"github.com/tarnlake/tarn/internal/catalog"
 	"github.com/tarnlake/tarn/internal/gate"
-	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/store"
 )
 
 const defaultMemory = 512 << 20
 
-// Options apply to everything done through one [Catalog].
+// Options apply to everything done through one [Catalog]. [Open] copies them.
 type Options struct {
 	// Memory is the budget, in bytes, for the buffers of each Writer and of each running Scan.
 	// Past it, rows spill to TempDir. The default is 512 MiB. Reads by key share a cache of an
@@ -33,7 +32,8 @@ type Options struct {
 	Metrics func(Metric)
 }
 
-// Catalog is the tables of one warehouse. It holds no open file and needs no closing.
+// Catalog is the tables of one warehouse. It holds no open file and needs no closing, and
+// goroutines may share it. Its methods borrow their arguments, and their results are the caller's own.
 //
 // A table's name is "namespace.table", or "table" for one in the namespace "default". Namespaces
 // nest: "a.b.table" lies in "a.b", and that in "a". Each change to a catalog is atomic.
@@ -43,12 +43,13 @@ type Catalog struct {
 	files   *cache.Cache // footers and page indexes, for reads by key
 }
 
-// Open returns the catalog of the warehouse in s, which may be empty. It writes nothing.
+// Open returns the catalog of the warehouse in s, which may be empty. It writes nothing. The
+// catalog keeps s and the logger, and calls them from several goroutines.
 func Open(ctx context.Context, s store.Store, opts *Options) (*Catalog, error) {
 	o := orZero(opts)
 	switch {
 	case s == nil:
-		return nil, invalid("the store is nil")
+		return nil, invalid("the store is nil; pass one such as store.Disk(dir)")
 	case o.Memory < 0:
 		return nil, invalid("the memory budget %d is negative", o.Memory)
 	case ctx.Err() != nil:
@@ -80,52 +81,10 @@ func (c *Catalog) handle(t *catalog.Table) *Table {
 	return &Table{catalog: c, name: t.Name, location: t.Location, entry: t, publishing: make(chan struct{}, 1)}
 }
 
-// Create makes an empty table, and its namespace if that is missing. If the name is taken it fails
-// with [ErrExists].
-func (c *Catalog) Create(ctx context.Context, name string, def Definition) (*Table, error) {
-	spec, err := c.spec(ctx, def)
-	if err != nil {
-		return nil, err
-	}
-	made, err := c.names.Create(ctx, name, spec)
-	if err != nil {
-		return nil, err
-	}
-	t := c.handle(made)
-	if def.Iceberg || def.Options[options.IcebergMode] != "" {
-		t.redefined(ctx)
-	}
-	return t, nil
-}
-
-// CreateOnCommit returns a writer for a table that appears only when the writer commits, so a first
-// load that fails leaves no empty table. If the name is taken, now or by then, the error is
-// [ErrExists].
-func (c *Catalog) CreateOnCommit(ctx context.Context, name string, def Definition, opts *WriteOptions) (*Writer, error) {
-	spec, err := c.spec(ctx, def)
-	if err != nil {
-		return nil, err
-	}
-	staged, err := c.names.Stage(ctx, name, spec)
-	if err != nil {
-		return nil, err
-	}
-	return c.handle(staged.Table).newWriter(staged.Permit, orZero(opts), true)
-}
-
-// spec blames a definition only if the catalog's flags allow a new table: it may be right for a later Tarn.
-func (c *Catalog) spec(ctx context.Context, def Definition) (catalog.Spec, error) {
-	spec, err := def.spec()
-	if err != nil {
-		err = cmp.Or(c.names.CheckWritable(ctx), err)
-	}
-	return spec, err
-}
-
-// Entry is a namespace or a table.
+// Entry is a namespace or a table, as [Catalog.List] found it. It is a plain value.
 type Entry struct {
 	Name     string // in full
-	IsTable  bool
+	IsTable  bool   // and not a namespace
 	Location string // the directory, from the warehouse's root
 	Declared bool   // the table is only declared: see [Catalog.Declare]
 }
@@ -142,4 +101,18 @@ func (c *Catalog) List(ctx context.Context, namespace string) ([]Entry, error) {
 		entries[i] = Entry(e)
 	}
 	return entries, nil
+}
+
+// FeatureFlags are those of a catalog: a bit for each feature that a reader, or a writer, must know.
+// They are a plain value.
+type FeatureFlags struct {
+	Reader, Writer           uint64 // set in the catalog
+	KnownReader, KnownWriter uint64 // to this build
+}
+
+// FeatureFlags returns the catalog's feature flags. Like every call, it fails with [ErrIncompatible]
+// on a reader flag that this build does not know, but it returns the flags with that error.
+func (c *Catalog) FeatureFlags(ctx context.Context) (FeatureFlags, error) {
+	set, known, err := c.names.Flags(ctx)
+	return FeatureFlags{set.Reader, set.Writer, known.Reader, known.Writer}, err
 }

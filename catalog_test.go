@@ -4,9 +4,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/internal/storetest"
 	"github.com/tarnlake/tarn/store"
 )
 
@@ -81,4 +83,30 @@ func TestNothingChangesBehindASymbolicLink(t *testing.T) {
 	must(f.catalog.Drop(f.ctx, "db.t", nil))
 	wantEqual(t, "entries left", len(must(os.ReadDir(filepath.Join(dir, "db.db")))), 0)
 	wantEqual(t, "the outside is as it was", maps.Equal(contentsOf(outside), before), true)
+}
+
+func TestCreateIfNotExists(t *testing.T) {
+	ctx, s := t.Context(), store.Memory()
+	var raced sync.Once
+	cat := must(tarn.Open(ctx, storetest.Watch(s, func(op storetest.Op) error {
+		if op.Method == "Create" { // by now this catalog has found no table
+			raced.Do(func() { createIn(t, s, nil, flaggedTable).commit("1, 1") })
+		}
+		return nil
+	}), nil))
+	for range 2 {
+		rivals := must(cat.CreateIfNotExists(ctx, "db.t", define("other STRING", "", "", "")))
+		wantRows(t, must(rivals.Scan(ctx, nil)), "1 1")
+	}
+
+	wantEqual(t, "a new table", must(cat.CreateIfNotExists(ctx, "db.u", flaggedTable)).Name(), "db.u")
+	check(cat.CreateNamespace(ctx, "db.inner", nil))
+	wantError(t, errorOf(cat.CreateIfNotExists(ctx, "db.inner", flaggedTable)), tarn.ErrExists, "as a namespace")
+	location := must(cat.Declare(ctx, "db.declared"))
+	wantEqual(t, "a declared table", must(cat.CreateIfNotExists(ctx, "db.declared", flaggedTable)).Location(), location)
+}
+
+func TestANewTableDoesNotIgnoreColumnsToAdd(t *testing.T) {
+	f, opts := create(t, flaggedTable), &tarn.WriteOptions{AddColumns: []tarn.Column{{Name: "more", Type: "INT"}}}
+	wantError(t, errorOf(f.catalog.CreateOnCommit(f.ctx, "db.u", flaggedTable, opts)), tarn.ErrInvalid, "its definition")
 }

@@ -16,16 +16,13 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-// ChangeTypeColumn is the column that [Table.Changes] adds. It holds "insert", "delete",
-// "update_before" or "update_after".
-const ChangeTypeColumn = "_change_type"
-
 // ChangeOptions choose the two versions that [Table.Changes] compares, each by a snapshot or a tag.
+// The call borrows them.
 type ChangeOptions struct {
-	From    int64 // 0 for the empty table
-	FromTag string
-	To      int64 // 0 for the latest
-	ToTag   string
+	From    int64  // 0 for the empty table
+	FromTag string // in place of From
+	To      int64  // 0 for the latest
+	ToTag   string // in place of To
 
 	// Consumer starts where [Table.SetConsumer] left this id. From and FromTag then count only if
 	// there is no such consumer yet.
@@ -42,7 +39,7 @@ type ChangeOptions struct {
 //
 // Rows are matched by row id in a table with lineage, and by key in one with a key. Otherwise they
 // are matched by all their values, and there are no updates. A version that has expired is
-// [ErrNotFound].
+// [ErrNotFound]. The scan's [Scan.Snapshot] is the later version, where the next call should start.
 func (t *Table) Changes(ctx context.Context, opts *ChangeOptions) (*Scan, error) {
 	o := orZero(opts)
 	s, to, err := t.resolve(ctx, ScanOptions{Snapshot: o.To, Tag: o.ToTag})
@@ -58,7 +55,7 @@ func (t *Table) Changes(ctx context.Context, opts *ChangeOptions) (*Scan, error)
 	}
 	from := snapshotOf(req.From).ID
 	if from > s.snapshot.ID {
-		return nil, invalid("the changes would start at snapshot %d, after their end at snapshot %d", from, s.snapshot.ID)
+		return nil, invalid("the changes would start at snapshot %d, after their end at snapshot %d; start at the earlier one", from, s.snapshot.ID)
 	}
 	if req.Changed, err = fieldsNamed(to.Schema.Fields, o.Changed); err != nil {
 		return nil, err

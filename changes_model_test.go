@@ -88,7 +88,7 @@ func (m *feedTable) play(seed uint64) {
 	for id := int64(1); id <= m.latest; id++ {
 		states = append(states, must(rowsOf(m.ctx, must(m.Scan(m.ctx, &tarn.ScanOptions{Snapshot: id, Columns: m.columns})))))
 		if id%3 == 1 {
-			must(m.CreateTag(m.ctx, fmt.Sprint("v", id), id))
+			must(m.CreateTag(m.ctx, fmt.Sprint("v", id), &tarn.CreateTagOptions{Snapshot: id}))
 		}
 	}
 	try := func(a, b int64, opts tarn.ChangeOptions) {

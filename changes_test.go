@@ -99,7 +99,7 @@ func TestAKeyedFeedOpensOnlyTheFilesThatHoldItsKeys(t *testing.T) {
 func TestAnAppendFeedPassesOverCompactions(t *testing.T) {
 	f := create(t, define("id INT", "", "", "write-only=true"))
 	f.commitHundreds(6, "%d")
-	must(f.CreateTag(f.ctx, "six", 6))
+	must(f.CreateTag(f.ctx, "six", &tarn.CreateTagOptions{Snapshot: 6}))
 	f.commit("7")
 	must(f.Compact(f.ctx, &tarn.CompactOptions{Full: true}))
 	f.wantChangesFrom(0, since(7))
@@ -131,7 +131,7 @@ func TestChangesRefuseWhatTheyCannotAnswer(t *testing.T) {
 	for _, row := range numbered(3, "%d") {
 		f.commit(row)
 	}
-	must(f.CreateTag(f.ctx, "first", 1))
+	must(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1}))
 	late := must(f.Changes(f.ctx, &tarn.ChangeOptions{From: 2}))
 	must(f.writer(overwrite, "9").Commit(f.ctx, nil))
 	must(f.Expire(f.ctx, &tarn.ExpireOptions{Keep: 2}))

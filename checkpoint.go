@@ -5,12 +5,12 @@ import (
 	"errors"
 
 	"github.com/tarnlake/tarn/internal/engine/checkpoint"
-	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
-// CommitOptions make a commit happen exactly once, however often it is repeated.
+// CommitOptions make a commit happen exactly once, however often it is repeated. The call borrows
+// them.
 type CommitOptions struct {
 	// WriterID names a job across its restarts: up to 200 bytes of text. Without it, the other
 	// fields must be zero.
@@ -19,6 +19,9 @@ type CommitOptions struct {
 	// Checkpoint numbers the job's commits, from 0 up, with gaps if need be. A commit at or below the
 	// writer's last drops its rows and returns the zero Snapshot, also after expiry, rollback and other
 	// engines' commits. One without rows advances the checkpoint, and normally makes no snapshot.
+	//
+	// If rows are dropped that the job has not committed before, another process has its WriterID.
+	// It must then stop, or resume from [Table.LastCheckpoint].
 	Checkpoint int64
 
 	// Payload, of up to 64 KiB, is stored if and only if the rows are, for [Table.LastCheckpoint].
@@ -36,15 +39,15 @@ func (o CommitOptions) check() error {
 	return checkpoint.Check(o.WriterID, o.mark())
 }
 
-// Checkpoint is the last that a writer committed.
+// Checkpoint is the last that a writer committed. It is the caller's own.
 type Checkpoint struct {
-	Number   int64
-	Payload  []byte
-	Snapshot int64 // that committed it, and may have expired; 0 if it needed none
+	Number   int64  // -1 if the writer has committed none, so the next can always be Number+1
+	Payload  []byte // as given in [CommitOptions]
+	Snapshot int64  // that committed it, and may have expired; 0 if it needed none
 }
 
-// LastCheckpoint says where a writer should resume, or fails with [ErrNotFound] if it has committed
-// nothing. It is [ErrOutcomeUnknown] if the writer's process died in a commit, and another engine then
+// LastCheckpoint says where a writer should resume. For a new writer that is the Number -1, and no
+// error. It is [ErrOutcomeUnknown] if the writer's process died in a commit, and another engine then
 // expired that snapshot; a commit with a higher checkpoint ends that.
 func (t *Table) LastCheckpoint(ctx context.Context, writerID string) (Checkpoint, error) {
 	if err := checkpoint.Check(writerID, checkpoint.Mark{}); err != nil {
@@ -58,11 +61,11 @@ func (t *Table) LastCheckpoint(ctx context.Context, writerID string) (Checkpoint
 	if err == nil {
 		err = state.Unknown()
 	}
-	if err == nil && state.Last == nil {
-		err = errs.New(ErrNotFound, "writer %q has committed no checkpoint", writerID)
-	}
 	if err != nil {
 		return Checkpoint{}, t.named(err)
+	}
+	if state.Last == nil {
+		return Checkpoint{Number: -1}, nil
 	}
 	return Checkpoint{state.Last.Number, state.Last.Payload, state.Last.Snapshot}, nil
 }

@@ -63,7 +63,7 @@ func TestARepeatedCheckpointIsANoOp(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := create(t, appendOnly)
-			wantError(t, errorOf(f.LastCheckpoint(f.ctx, "job")), tarn.ErrNotFound, `"job"`)
+			f.wantCheckpoint(`-1 "" 0`)
 			wantEqual(t, "snapshots", fmt.Sprint(f.checkpoint(0, "1"), f.checkpoint(5, "2"), f.commit("3").ID), "1 2 3")
 			meanwhile(f)
 			before := len(f.stored())
@@ -81,7 +81,7 @@ func TestACheckpointAdvancesWithoutRows(t *testing.T) {
 	for n := range int64(5) {
 		wantEqual(t, "snapshot", f.checkpoint(n), 0)
 	}
-	must(f.Commit(f.ctx, nil, &tarn.CommitOptions{WriterID: "Job", Checkpoint: 1}))
+	must(f.CommitPrepared(f.ctx, nil, &tarn.CommitOptions{WriterID: "Job", Checkpoint: 1}))
 	f.wantCheckpoint(`4 "offset 4" 0`)
 	wantEqual(t, "a repeat", f.checkpoint(4, "1"), 0)
 	f.wantMetadata("writers", "id checkpoint snapshot checkpoint_in_doubt", "Job 1 NULL NULL", "job 4 NULL NULL")
@@ -193,7 +193,7 @@ func TestPreparedPartsCommitOnce(t *testing.T) {
 	f := create(t, define("id INT", "id", "", "bucket=1"))
 	parts := []tarn.Prepared{must(f.writer(nil, "1").Prepare(f.ctx)), must(f.writer(nil, "1", "2").Prepare(f.ctx))}
 	once := &tarn.CommitOptions{WriterID: "job", Checkpoint: 1}
-	wantEqual(t, "snapshots", fmt.Sprint(must(f.Commit(f.ctx, parts, once)).ID, must(f.Commit(f.ctx, parts, once)).ID), "1 0")
+	wantEqual(t, "snapshots", fmt.Sprint(must(f.CommitPrepared(f.ctx, parts, once)).ID, must(f.CommitPrepared(f.ctx, parts, once)).ID), "1 0")
 	f.want(nil, "1", "2")
 	must(f.Verify(f.ctx, thorough))
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/tarnlake/tarn"
 )
 
-func added(sql string) tarn.Change { return tarn.AddColumn(must(tarn.ParseColumns(sql))[0]) }
+func added(sql string) tarn.Alteration { return tarn.AddColumn(must(tarn.ParseColumns(sql))[0]) }
 
-func (f fixture) evolve(changes ...tarn.Change) { check(f.Alter(f.ctx, changes...)) }
+func (f fixture) evolve(changes ...tarn.Alteration) { check(f.Alter(f.ctx, changes...)) }
 
 func (f fixture) wantColumns(want string) {
 	f.t.Helper()
@@ -22,7 +22,7 @@ func (f fixture) wantColumns(want string) {
 	wantEqual(f.t, "the columns", strings.Join(got, ", "), want)
 }
 
-func (f fixture) wantNoAlter(mentions string, changes ...tarn.Change) {
+func (f fixture) wantNoAlter(mentions string, changes ...tarn.Alteration) {
 	f.t.Helper()
 	f.wantRefusal(tarn.ErrInvalid, mentions, func() (tarn.Mutation, error) { return tarn.Mutation{}, f.Alter(f.ctx, changes...) })
 }
@@ -84,7 +84,7 @@ func TestColumnChangesThatAreRefused(t *testing.T) {
 	f := create(t, define("id INT, p INT, ts INT, at INT, n INT, r ROW<a INT>, m MAP<INT, INT>", "id p", "p",
 		"sequence.field=ts fields.n.stats-mode=none record-level.time-field=at"))
 	f.commit("1, 1, 1")
-	for mentions, change := range map[string]tarn.Change{
+	for mentions, change := range map[string]tarn.Alteration{
 		`did you mean "ts"`:                   tarn.DropColumn("tss"),
 		"primary key, and cannot be dropped":  tarn.DropColumn("id"),
 		"partition key, and cannot be":        tarn.DropColumn("p"),

@@ -42,7 +42,7 @@ func warehouseOfEveryFile(t *testing.T, def tarn.Definition) map[string][]byte {
 	f := create(t, def)
 	check(f.catalog.CreateNamespace(f.ctx, "other", map[string]string{"owner": "me"}))
 	must(f.writer(nil, numbered(9, `%d, "a"`)...).Commit(f.ctx, &tarn.CommitOptions{WriterID: "job", Checkpoint: 1}))
-	must(f.CreateTag(f.ctx, "first", 1))
+	must(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1}))
 	check(f.SetConsumer(f.ctx, "feed", 1))
 	f.evolve(tarn.SetOption("snapshot.num-retained.max", "100"))
 	must(f.deleteWhere("id = 2"))

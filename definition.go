@@ -1,6 +1,7 @@
 package tarn
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -14,8 +15,10 @@ import (
 	"github.com/tarnlake/tarn/internal/structs"
 )
 
-// Definition describes a table.
+// Definition describes a table. Calls borrow the one that they are given, and one that they return
+// is the caller's own.
 type Definition struct {
+	// Columns are the table's columns, in order.
 	Columns []Column
 
 	// Key is the primary key. It includes the PartitionBy columns, and its columns are NOT NULL
@@ -38,6 +41,7 @@ type Definition struct {
 	// Options are Paimon's table options, such as "bucket".
 	Options map[string]string
 
+	// Comment describes the table to people.
 	Comment string
 
 	// ExpectedBytes is the likely size of the largest partition, uncompressed. Where a table has a
@@ -46,11 +50,11 @@ type Definition struct {
 	ExpectedBytes int64
 }
 
-// Column is a column of a table.
+// Column is a column of a table. It is a plain value.
 type Column struct {
-	Name    string
+	Name    string // matched exactly, case included
 	Type    string // in SQL, such as "DECIMAL(10, 2) NOT NULL" or "ARRAY<STRING>"
-	Comment string
+	Comment string // for people
 }
 
 // DefinitionOf derives a table from the exported fields of a struct. A tag gives the column's name,
@@ -64,7 +68,24 @@ type Column struct {
 //		Cache []byte    `tarn:"-"`
 //	}
 //
-// Pointers, slices, maps and sql.Null types may be NULL; other fields give NOT NULL columns.
+// Pointers, slices, maps and sql.Null types may be NULL; other fields give NOT NULL columns. The
+// fields of an embedded struct are columns too. A field also pairs with an existing column of the
+// types on the right:
+//
+//	bool                BOOLEAN
+//	int8 to int64, int  TINYINT to BIGINT                  any integer, or DECIMAL of scale 0
+//	uint8 to uint32     SMALLINT to BIGINT                 the same
+//	uint64, uint        DECIMAL(20, 0)                     the same
+//	float32, float64    FLOAT, DOUBLE                      each other
+//	string              STRING                             any scalar, as text such as "19.99"
+//	[]byte, [N]byte     BYTES, BINARY(N)                   text
+//	time.Time           TIMESTAMP(6) WITH LOCAL TIME ZONE  any timestamp, or DATE
+//	time.Duration       BIGINT, in nanoseconds             TIME, since midnight
+//	slice, array        ARRAY                              VECTOR
+//	map                 MAP                                MULTISET
+//	struct              ROW
+//
+// The definition is the caller's own, to add options to.
 func DefinitionOf[T any]() (Definition, error) {
 	d, err := structs.Describe(reflect.TypeFor[T]())
 	if err != nil {
@@ -74,6 +95,7 @@ func DefinitionOf[T any]() (Definition, error) {
 }
 
 // ParseColumns reads columns as SQL declares them: "id BIGINT NOT NULL, name STRING COMMENT 'full'".
+// They are the caller's own.
 func ParseColumns(sql string) ([]Column, error) {
 	fields, err := types.ParseFields(sql)
 	if err != nil {
@@ -82,7 +104,8 @@ func ParseColumns(sql string) ([]Column, error) {
 	return columnsOf(fields), nil
 }
 
-// ColumnsOf returns columns that hold the fields of an Arrow schema, less [RowKindColumn].
+// ColumnsOf returns columns that hold the fields of an Arrow schema, less [RowKindColumn]. They are
+// the caller's own.
 func ColumnsOf(schema *arrow.Schema) ([]Column, error) {
 	var fields []types.Field
 	for _, f := range schema.Fields() {
@@ -96,6 +119,14 @@ func ColumnsOf(schema *arrow.Schema) ([]Column, error) {
 		fields = append(fields, field)
 	}
 	return columnsOf(fields), nil
+}
+
+func (c Column) field() (types.Field, error) {
+	t, err := types.Parse(c.Type)
+	if err != nil {
+		return types.Field{}, fmt.Errorf("column %q: %w", c.Name, err)
+	}
+	return types.Field{Name: c.Name, Type: t, Description: c.Comment}, nil
 }
 
 func columnsOf(fields []types.Field) []Column {

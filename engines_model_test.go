@@ -317,7 +317,7 @@ func (m *engineModel) commitLate() {
 	changes := m.draw(false)
 	part := must(m.writer(nil, m.spell(changes)...).Prepare(m.ctx))
 	m.do(oneOf(m.Rand, "write", "overwrite", "sync", "update", "compact", "rollback"))
-	s := must(m.Commit(m.ctx, []tarn.Prepared{part}, nil))
+	s := must(m.CommitPrepared(m.ctx, []tarn.Prepared{part}, nil))
 	m.apply(changes)
 	m.remember(s)
 }

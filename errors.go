@@ -11,47 +11,64 @@ import (
 // The kinds of failure, for errors.Is. An error of none of them comes from the store or the context.
 var (
 	// ErrInvalid is a bad name, option, filter or value, or a call that comes at the wrong time.
-	ErrInvalid = errs.Invalid
+	ErrInvalid error = errInvalid
 
 	// ErrNotFound is a table, namespace, tag or snapshot that does not exist, or has expired.
-	ErrNotFound = errs.NotFound
+	ErrNotFound error = errNotFound
 
 	// ErrExists is a name that is taken.
-	ErrExists = errs.Exists
+	ErrExists error = errExists
 
 	// ErrNotEmpty is a namespace that cannot be dropped, as it holds a table or another namespace.
-	ErrNotEmpty = errs.NotEmpty
+	ErrNotEmpty error = errNotEmpty
 
-	// ErrConflict is a commit that another writer made impossible. Nothing was committed.
-	ErrConflict = errs.Conflict
+	// ErrConflict is a commit that another writer made impossible. Nothing was committed, so the
+	// work can be done again, with a new [Writer]. An ordinary lost race is retried and is no error.
+	ErrConflict error = errConflict
 
 	// ErrUnsupported is a table that uses a feature which Tarn lacks. The message names it.
-	ErrUnsupported = errs.Unsupported
+	ErrUnsupported error = errUnsupported
 
 	// ErrIncompatible is a catalog or a table with a feature flag that only a later Tarn knows. It
 	// also matches ErrUnsupported.
-	ErrIncompatible = errs.Incompatible
+	ErrIncompatible error = errIncompatible
 
 	// ErrOutcomeUnknown is a commit that may have landed or not. Nothing was deleted. Look at the
-	// table before writing the rows again.
-	ErrOutcomeUnknown = errs.OutcomeUnknown
+	// table before writing the rows again, or repeat the checkpoint of [CommitOptions].
+	ErrOutcomeUnknown error = errOutcomeUnknown
 
 	// ErrNotVisible is a commit that landed in a table with deletion vectors or first rows, but whose
-	// lift failed. Do not write the rows again: the next write or compaction shows them. It also
-	// matches ErrOutcomeUnknown, so that it is never taken for a commit to repeat.
-	ErrNotVisible = errs.NotVisible
+	// rows could not then be moved to where readers look. Do not write them again: the next write or
+	// compaction shows them. It also matches ErrOutcomeUnknown, so that it is never taken for a
+	// commit to repeat.
+	ErrNotVisible error = errNotVisible
 
-	// ErrCorrupt is a file of the table that is damaged or missing. The message names it.
-	ErrCorrupt = errs.Corrupt
+	// ErrCorrupt is a file of the table that is damaged or missing. The message names it, and
+	// [Table.Verify] checks the others.
+	ErrCorrupt error = errCorrupt
+)
+
+// The engine's kinds, under names that keep its package out of the documentation.
+var (
+	errInvalid        = errs.Invalid
+	errNotFound       = errs.NotFound
+	errExists         = errs.Exists
+	errNotEmpty       = errs.NotEmpty
+	errConflict       = errs.Conflict
+	errUnsupported    = errs.Unsupported
+	errIncompatible   = errs.Incompatible
+	errOutcomeUnknown = errs.OutcomeUnknown
+	errNotVisible     = errs.NotVisible
+	errCorrupt        = errs.Corrupt
 )
 
 // ValueError is a value that does not fit its column, or the struct field that it is read into.
-// It matches [ErrInvalid].
+// It matches [ErrInvalid]. It refers to no memory of the rows, and goroutines may share it.
 type ValueError struct {
-	Row    int // from 0, within the batch or slice that was written, or the rows that were read
-	Column string
+	Row    int    // from 0, within the batch or slice that was written, or the rows that were read
+	Column string // its name
 	Value  string // as text, and cut if long
-	Err    error
+	Err    error  // why it does not fit
 }
 
 // Error names the row, the column, the value and the cause.

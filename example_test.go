@@ -91,6 +91,25 @@ func Example() {
 	// Output: {ID:2 Status:open}
 }
 
+func ExampleWriteRows() {
+	ctx := context.Background()
+	cat := must(tarn.Open(ctx, store.Memory(), nil)) // or store.Disk("warehouse")
+	def := must(tarn.DefinitionOf[Order]())
+	orders := must(cat.CreateIfNotExists(ctx, "shop.orders", def))
+
+	w := must(orders.NewWriter(ctx, nil))
+	check(tarn.WriteRows(ctx, w, []Order{{1, "open"}, {2, "open"}, {1, "paid"}}))
+	must(w.Commit(ctx, nil))
+	check(w.Close())
+
+	scan := must(orders.Scan(ctx, &tarn.ScanOptions{Filter: tarn.Eq("status", "open")}))
+	for order, err := range tarn.Rows[Order](ctx, scan) {
+		check(err)
+		fmt.Println(order)
+	}
+	// Output: {2 open}
+}
+
 func ExampleDefinitionOf() {
 	type Sale struct {
 		Day    time.Time `tarn:"day,key,partition,type=DATE"`
@@ -177,6 +196,49 @@ func ExampleTable_Scan_timeTravel() {
 	// {1 paid}
 }
 
+func ExampleGetRows() {
+	ctx := context.Background()
+	orders := newOrders(ctx, Order{7, "open"}, Order{8, "paid"})
+
+	scan := must(orders.Scan(ctx, nil))
+	fmt.Println(must(tarn.GetRows[Order](ctx, scan, []int64{8, 9})))
+	// Output: [{8 paid}]
+}
+
+func ExampleTable_Update() {
+	ctx := context.Background()
+	orders := newOrders(ctx, Order{1, "open"}, Order{2, "open"})
+
+	must(orders.Update(ctx, map[string]any{"status": "paid"}, tarn.Eq("id", 1)))
+	must(orders.Delete(ctx, tarn.Where("status <> ?", "paid")))
+
+	printOrders(ctx, must(orders.Scan(ctx, nil)))
+	// Output: {1 paid}
+}
+
+func ExampleTable_Changes_consumer() {
+	ctx := context.Background()
+	orders := newOrders(ctx)
+
+	type Change struct {
+		Kind tarn.RowKind `tarn:"_change_type"`
+		Order
+	}
+	for _, status := range []string{"open", "paid"} {
+		upsert(ctx, orders, Order{1, status})
+
+		feed := must(orders.Changes(ctx, &tarn.ChangeOptions{Consumer: "billing"}))
+		for change, err := range tarn.Rows[Change](ctx, feed) {
+			fmt.Println(must(change, err))
+		}
+		check(orders.SetConsumer(ctx, "billing", feed.Snapshot().ID)) // once the changes are safe
+	}
+	// Output:
+	// {insert {1 open}}
+	// {update_before {1 open}}
+	// {update_after {1 paid}}
+}
+
 func ExampleTable_Metadata() {
 	ctx := context.Background()
 	orders := newOrders(ctx, Order{1, "open"}, Order{2, "open"})
@@ -213,7 +275,7 @@ func ExampleWriter_Prepare() {
 		parts = append(parts, must(w.Prepare(ctx)))
 		check(w.Close())
 	}
-	snapshot := must(orders.Commit(ctx, parts, nil))
+	snapshot := must(orders.CommitPrepared(ctx, parts, nil))
 
 	fmt.Println(must(must(orders.Scan(ctx, nil)).Count(ctx)), "rows in snapshot", snapshot.ID)
 	// Output: 3 rows in snapshot 1

@@ -8,16 +8,17 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 )
 
-// ExplainOptions narrow a plan in ways that upkeep does and a read does not.
+// ExplainOptions narrow a plan in ways that upkeep does and a read does not. The call borrows
+// them.
 type ExplainOptions struct {
 	Level       *int // only the files of this level
 	RealBuckets bool // leave out negative buckets, whose rows await a bucket
 }
 
-// Explanation tells what planning a scan opens, and what it leaves out.
+// Explanation tells what planning a scan opens, and what it leaves out. It is the caller's own.
 type Explanation struct {
-	ManifestsTotal, ManifestsRead int64
-	FilesSelected, BytesSelected  int64
+	ManifestsTotal, ManifestsRead int64 // in the snapshot, and opened
+	FilesSelected, BytesSelected  int64 // the data files that the scan would open
 
 	// Skipped counts what was left out, by reason: "manifest_partition", "manifest_bucket",
 	// "manifest_level", "file_partition", "file_bucket", "file_level" or "file_stats". Files are
@@ -25,11 +26,11 @@ type Explanation struct {
 	Skipped map[string]int64
 }
 
-// Explain plans the whole scan, whatever its limit, and opens no data file. A scan of metadata or
-// of one split has no plan.
+// Explain plans the whole scan, whatever its limit, and opens no data file. Only a scan from
+// [Table.Scan] has a plan.
 func (s *Scan) Explain(ctx context.Context, opts *ExplainOptions) (Explanation, error) {
 	if s.wanted == nil {
-		return Explanation{}, invalid("a scan of metadata, of changes or of one split has no plan to explain")
+		return Explanation{}, invalid("a scan of metadata, of changes or of one split has no plan to explain; use one from Table.Scan")
 	}
 	if err := s.recheck(ctx); err != nil {
 		return Explanation{}, s.failed(ctx, err)

@@ -70,7 +70,7 @@ func committingParts(start func(*testing.T) fixture, opts *tarn.CommitOptions) o
 			parts = []tarn.Prepared{must(f.writer(nil, `1, "c"`).Prepare(f.ctx)), must(f.writer(nil, `1, "d"`, `5, "d"`).Prepare(f.ctx))}
 			return nil
 		}),
-		call:       func(f fixture) error { return errorOf(f.Commit(f.ctx, parts, opts)) },
+		call:       func(f fixture) error { return errorOf(f.CommitPrepared(f.ctx, parts, opts)) },
 		repeatable: opts != nil,
 	}
 }

@@ -66,11 +66,13 @@ var guarded = map[string]struct {
 }{
 	"Catalog.Table":               {readsCatalog, func(f flagged) error { return errorOf(f.catalog.Table(f.ctx, "db.t")) }},
 	"Catalog.List":                {readsCatalog, func(f flagged) error { return errorOf(f.catalog.List(f.ctx, "db")) }},
-	"Catalog.Flags":               {readsCatalog, func(f flagged) error { return errorOf(f.catalog.Flags(f.ctx)) }},
+	"Catalog.FeatureFlags":        {readsCatalog, func(f flagged) error { return errorOf(f.catalog.FeatureFlags(f.ctx)) }},
 	"Catalog.NamespaceProperties": {readsCatalog, func(f flagged) error { return errorOf(f.catalog.NamespaceProperties(f.ctx, "db")) }},
 
-	"Catalog.Create":         {changesCatalog, func(f flagged) error { return errorOf(f.catalog.Create(f.ctx, "db.u", flaggedTable)) }},
-	"Catalog.CreateOnCommit": {changesCatalog, func(f flagged) error { return errorOf(f.catalog.CreateOnCommit(f.ctx, "db.u", flaggedTable, nil)) }},
+	"Catalog.Create":                        {changesCatalog, func(f flagged) error { return errorOf(f.catalog.Create(f.ctx, "db.u", flaggedTable)) }},
+	"Catalog.CreateOnCommit":                {changesCatalog, func(f flagged) error { return errorOf(f.catalog.CreateOnCommit(f.ctx, "db.u", flaggedTable, nil)) }},
+	"Catalog.CreateIfNotExists":             {changesCatalog, func(f flagged) error { return errorOf(f.catalog.CreateIfNotExists(f.ctx, "db.u", flaggedTable)) }},
+	"Catalog.CreateIfNotExists that exists": {readsCatalog, func(f flagged) error { return errorOf(f.catalog.CreateIfNotExists(f.ctx, "db.t", flaggedTable)) }},
 	"Catalog.CreateAndSync": {changesCatalog, func(f flagged) error {
 		return errorOf(f.catalog.CreateAndSync(f.ctx, "db.u", flaggedTable, inputOf("id INT", 1, "7")))
 	}},
@@ -86,22 +88,17 @@ var guarded = map[string]struct {
 	"Catalog.Rename":     {changesBoth, func(f flagged) error { return f.catalog.Rename(f.ctx, "db.t", "db.u") }},
 	"Catalog.Deregister": {changesBoth, func(f flagged) error { return errorOf(f.catalog.Deregister(f.ctx, "db.t")) }},
 
-	"Table.Definition":    {readsTable, func(f flagged) error { return errorOf(f.Definition(f.ctx)) }},
-	"Table.Scan":          {readsTable, func(f flagged) error { return errorOf(f.Scan(f.ctx, nil)) }},
-	"Table.ScanSplit":     {readsTable, func(f flagged) error { return errorOf(f.ScanSplit(f.ctx, f.split)) }},
-	"Table.Metadata":      {readsTable, func(f flagged) error { return errorOf(f.Metadata(f.ctx, "files", nil)) }},
-	"Table.Summary":       {readsTable, func(f flagged) error { return errorOf(f.Summary(f.ctx, tarn.TimeRange{}, nil)) }},
-	"Table.History":       {readsTable, func(f flagged) error { return errorOf(f.History(f.ctx, []string{"data-0"}, tarn.TimeRange{}, nil)) }},
-	"Table.Changes":       {readsTable, func(f flagged) error { return errorOf(f.Changes(f.ctx, nil)) }},
-	"Table.Verify":        {readsTable, func(f flagged) error { return errorOf(f.Verify(f.ctx, nil)) }},
-	"Table.Space":         {readsTable, func(f flagged) error { return errorOf(f.Space(f.ctx)) }},
-	"Table.IcebergStatus": {readsTable, func(f flagged) error { return errorOf(f.IcebergStatus(f.ctx)) }},
-	"Table.LastCheckpoint": {readsTable, func(f flagged) error {
-		if _, err := f.LastCheckpoint(f.ctx, "nobody"); !errors.Is(err, tarn.ErrNotFound) {
-			return err
-		}
-		return nil
-	}},
+	"Table.Definition":     {readsTable, func(f flagged) error { return errorOf(f.Definition(f.ctx)) }},
+	"Table.Scan":           {readsTable, func(f flagged) error { return errorOf(f.Scan(f.ctx, nil)) }},
+	"Table.ScanSplit":      {readsTable, func(f flagged) error { return errorOf(f.ScanSplit(f.ctx, f.split)) }},
+	"Table.Metadata":       {readsTable, func(f flagged) error { return errorOf(f.Metadata(f.ctx, "files", nil)) }},
+	"Table.Summary":        {readsTable, func(f flagged) error { return errorOf(f.Summary(f.ctx, tarn.TimeRange{}, nil)) }},
+	"Table.FileHistory":    {readsTable, func(f flagged) error { return errorOf(f.FileHistory(f.ctx, []string{"data-0"}, tarn.TimeRange{}, nil)) }},
+	"Table.Changes":        {readsTable, func(f flagged) error { return errorOf(f.Changes(f.ctx, nil)) }},
+	"Table.Verify":         {readsTable, func(f flagged) error { return errorOf(f.Verify(f.ctx, nil)) }},
+	"Table.Space":          {readsTable, func(f flagged) error { return errorOf(f.Space(f.ctx)) }},
+	"Table.IcebergStatus":  {readsTable, func(f flagged) error { return errorOf(f.IcebergStatus(f.ctx)) }},
+	"Table.LastCheckpoint": {readsTable, func(f flagged) error { return errorOf(f.LastCheckpoint(f.ctx, "nobody")) }},
 
 	"Scan.Batches":     {readsTable, func(f flagged) error { return firstError(f.scan.Batches(f.ctx)) }},
 	"Scan.Splits":      {readsTable, func(f flagged) error { return firstError(f.scan.Splits(f.ctx)) }},
@@ -110,32 +107,32 @@ var guarded = map[string]struct {
 	"Scan.Explain":     {readsTable, func(f flagged) error { return errorOf(f.scan.Explain(f.ctx, nil)) }},
 	"Scan.ExportLance": {readsTable, func(f flagged) error { return errorOf(f.scan.ExportLance(f.ctx, store.Memory(), "t")) }},
 
-	"Table.NewWriter":          {writesTable, func(f flagged) error { return errorOf(f.NewWriter(f.ctx, nil)) }},
-	"Table.Commit":             {writesTable, func(f flagged) error { return errorOf(f.Commit(f.ctx, []tarn.Prepared{f.prepared}, nil)) }},
-	"Table.Commit of nothing":  {writesTable, func(f flagged) error { return errorOf(f.Commit(f.ctx, nil, nil)) }},
-	"Table.Alter":              {writesTable, func(f flagged) error { return f.Alter(f.ctx, tarn.SetOption("owner", "x")) }},
-	"Table.Delete":             {writesTable, func(f flagged) error { return errorOf(f.Delete(f.ctx, tarn.Eq("id", 1))) }},
-	"Table.Update":             {writesTable, func(f flagged) error { return errorOf(f.Update(f.ctx, map[string]any{"v": 5}, tarn.Eq("id", 1))) }},
-	"Table.Merge":              {writesTable, func(f flagged) error { return f.mergeWithoutLineage() }},
-	"Table.Sync":               {writesTable, func(f flagged) error { return errorOf(f.Sync(f.ctx, inputOf("id INT", 1, "7"))) }},
-	"Table.Compact":            {writesTable, func(f flagged) error { return errorOf(f.Compact(f.ctx, nil)) }},
-	"Table.Expire":             {writesTable, func(f flagged) error { return errorOf(f.Expire(f.ctx, &tarn.ExpireOptions{Keep: 1})) }},
-	"Table.SetConsumer":        {writesTable, func(f flagged) error { return f.SetConsumer(f.ctx, "c", 0) }},
-	"Table.DeleteConsumer":     {writesTable, func(f flagged) error { return f.DeleteConsumer(f.ctx, "reader") }},
-	"Table.Clean":              {writesTable, func(f flagged) error { return errorOf(f.Clean(f.ctx, nil)) }},
-	"Table.CreateTag":          {writesTable, func(f flagged) error { return errorOf(f.CreateTag(f.ctx, "new", 1)) }},
-	"Table.DeleteTag":          {writesTable, func(f flagged) error { return errorOf(f.DeleteTag(f.ctx, "old", false)) }},
-	"Table.Rollback":           {writesTable, func(f flagged) error { return errorOf(f.Rollback(f.ctx, &tarn.RollbackOptions{Snapshot: 1})) }},
-	"Table.PublishIceberg":     {writesTable, func(f flagged) error { return errorOf(f.PublishIceberg(f.ctx)) }},
-	"Writer.Prepare":           {writesTable, func(f flagged) error { return errorOf(f.filled.Prepare(f.ctx)) }},
-	"Writer.Commit":            {writesTable, func(f flagged) error { return errorOf(f.filled.Commit(f.ctx, nil)) }},
-	"Writer.Commit of nothing": {writesTable, func(f flagged) error { return errorOf(f.empty.Commit(f.ctx, nil)) }},
+	"Table.NewWriter":                 {writesTable, func(f flagged) error { return errorOf(f.NewWriter(f.ctx, nil)) }},
+	"Table.CommitPrepared":            {writesTable, func(f flagged) error { return errorOf(f.CommitPrepared(f.ctx, []tarn.Prepared{f.prepared}, nil)) }},
+	"Table.CommitPrepared of nothing": {writesTable, func(f flagged) error { return errorOf(f.CommitPrepared(f.ctx, nil, nil)) }},
+	"Table.Alter":                     {writesTable, func(f flagged) error { return f.Alter(f.ctx, tarn.SetOption("owner", "x")) }},
+	"Table.Delete":                    {writesTable, func(f flagged) error { return errorOf(f.Delete(f.ctx, tarn.Eq("id", 1))) }},
+	"Table.Update":                    {writesTable, func(f flagged) error { return errorOf(f.Update(f.ctx, map[string]any{"v": 5}, tarn.Eq("id", 1))) }},
+	"Table.Merge":                     {writesTable, func(f flagged) error { return f.mergeWithoutLineage() }},
+	"Table.Sync":                      {writesTable, func(f flagged) error { return errorOf(f.Sync(f.ctx, inputOf("id INT", 1, "7"))) }},
+	"Table.Compact":                   {writesTable, func(f flagged) error { return errorOf(f.Compact(f.ctx, nil)) }},
+	"Table.Expire":                    {writesTable, func(f flagged) error { return errorOf(f.Expire(f.ctx, &tarn.ExpireOptions{Keep: 1})) }},
+	"Table.SetConsumer":               {writesTable, func(f flagged) error { return f.SetConsumer(f.ctx, "c", 0) }},
+	"Table.DeleteConsumer":            {writesTable, func(f flagged) error { return f.DeleteConsumer(f.ctx, "reader") }},
+	"Table.Clean":                     {writesTable, func(f flagged) error { return errorOf(f.Clean(f.ctx, nil)) }},
+	"Table.CreateTag":                 {writesTable, func(f flagged) error { return errorOf(f.CreateTag(f.ctx, "new", &tarn.CreateTagOptions{Snapshot: 1})) }},
+	"Table.DeleteTag":                 {writesTable, func(f flagged) error { return errorOf(f.DeleteTag(f.ctx, "old", nil)) }},
+	"Table.Rollback":                  {writesTable, func(f flagged) error { return errorOf(f.Rollback(f.ctx, &tarn.RollbackOptions{Snapshot: 1})) }},
+	"Table.PublishIceberg":            {writesTable, func(f flagged) error { return errorOf(f.PublishIceberg(f.ctx)) }},
+	"Writer.Prepare":                  {writesTable, func(f flagged) error { return errorOf(f.filled.Prepare(f.ctx)) }},
+	"Writer.Commit":                   {writesTable, func(f flagged) error { return errorOf(f.filled.Commit(f.ctx, nil)) }},
+	"Writer.Commit of nothing":        {writesTable, func(f flagged) error { return errorOf(f.empty.Commit(f.ctx, nil)) }},
 }
 
 // unguarded are the methods that no flag concerns.
 var unguarded = strings.Fields(strings.Join([]string{
 	"Table.Name Table.Location Writer.Definition Writer.Schema Scan.Columns Scan.Schema Scan.Snapshot", // these reach no store
-	"ValueError.Error ValueError.Unwrap",
+	"ValueError.Error ValueError.Unwrap RowKind.String",
 	"Writer.Write Writer.Close", // only add or remove files that nothing refers to
 }, " "))
 
@@ -204,7 +201,7 @@ func TestFlagsRefuseTheRightCallsAndLeaveStorageAlone(t *testing.T) {
 	f := createIn(t, store.Disk(dir), nil, flaggedTable)
 	f.commit("1, 1")
 	f.commit("1, 2")
-	must(f.CreateTag(f.ctx, "old", 1))
+	must(f.CreateTag(f.ctx, "old", &tarn.CreateTagOptions{Snapshot: 1}))
 	check(f.SetConsumer(f.ctx, "reader", 1))
 	check(f.catalog.CreateNamespace(f.ctx, "empty", nil))
 	must(f.catalog.Create(f.ctx, "db.loose", flaggedTable))
@@ -275,7 +272,7 @@ func storedIn(f fixture, s store.Store, dir string) map[string]string {
 func TestFlagsComeBeforeValidation(t *testing.T) {
 	f := create(t, flaggedTable)
 	f.setFlag(f.store, catalogWriter, "6")
-	wantEqual(t, "flags", must(f.catalog.Flags(f.ctx)), tarn.Flags{Writer: 6})
+	wantEqual(t, "flags", must(f.catalog.FeatureFlags(f.ctx)), tarn.FeatureFlags{Writer: 6})
 	for _, err := range []error{
 		errorOf(f.catalog.Create(f.ctx, "db.t", flaggedTable)),
 		errorOf(f.catalog.Create(f.ctx, "a/b", flaggedTable)),

@@ -3,7 +3,6 @@ package tarn
 import (
 	"context"
 	"iter"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -17,10 +16,17 @@ import (
 
 // Get is [Scan.Batches] for the rows that have one of the keys. The batch has exactly the columns of
 // the table's primary key, which are matched and converted as by [Writer.Write]. A key without a
-// row gives none, one that repeats gives its row once, and rows come in no promised order.
+// row gives none, one that repeats gives its row once, and rows come in no promised order. The
+// keys are copied before Get returns.
 //
-// It reads only the pages that can hold a key, and the [Catalog] keeps the indexes that lead to them.
-// Several goroutines may get from one scan, which saves finding the latest snapshot each time.
+// Several goroutines may get from one scan, which saves finding the latest snapshot each time. Make a
+// new scan to see later commits.
+//
+// It opens a key's own partition and bucket, and reads only the pages that can hold the key, each once
+// for the whole batch. So does a filter that lists the values of every key column. The [Catalog] keeps
+// footers, page indexes, dictionaries and files of up to 512 KiB. With dynamic buckets it also keeps
+// the partition's hash index, at 4 bytes a key. If that lacks the key, or is over a sixteenth of
+// [Options.Memory], every bucket is searched.
 func (s *Scan) Get(ctx context.Context, keys arrow.RecordBatch) iter.Seq2[arrow.RecordBatch, error] {
 	found, err := s.withKeys(func([]types.Field) (arrow.RecordBatch, error) { return keys, nil })
 	if err != nil {
@@ -33,6 +39,8 @@ func (s *Scan) Get(ctx context.Context, keys arrow.RecordBatch) iter.Seq2[arrow.
 // columns or, for a key of one column, a plain value:
 //
 //	orders, err := tarn.GetRows[Order](ctx, scan, []int64{7, 8})
+//
+// It borrows the keys, and the rows are the caller's own.
 func GetRows[T, K any](ctx context.Context, s *Scan, keys []K) ([]T, error) {
 	found, err := s.withKeys(func(fields []types.Field) (arrow.RecordBatch, error) { return structs.EncodeKeys(fields, keys) })
 	if err != nil {
@@ -52,7 +60,7 @@ func GetRows[T, K any](ctx context.Context, s *Scan, keys []K) ([]T, error) {
 func (s *Scan) withKeys(given func([]types.Field) (arrow.RecordBatch, error)) (*Scan, error) {
 	switch {
 	case s.wanted == nil:
-		return nil, invalid("a scan of metadata, of changes or of one split has no keys to get")
+		return nil, invalid("a scan of metadata, of changes or of one split has no keys to get; use one from Table.Scan")
 	case !s.request.Schema.Keyed():
 		return nil, invalid("table %s has no primary key; scan it with a filter", s.table.name)
 	}
@@ -60,7 +68,7 @@ func (s *Scan) withKeys(given func([]types.Field) (arrow.RecordBatch, error)) (*
 	var keys column.Batch
 	record, err := given(fields)
 	if err == nil {
-		keys, err = conformKeys(record, fields)
+		keys, err = conform.Keys(record, fields)
 	}
 	if err != nil {
 		return nil, s.table.named(publicValueError(err, 0))
@@ -70,22 +78,4 @@ func (s *Scan) withKeys(given func([]types.Field) (arrow.RecordBatch, error)) (*
 		return read.Lookup(ctx, s.view, *s.wanted, keys, hashindex.Placer(s.view, s.wanted.Snapshot, req.Files), req)
 	}
 	return &found, nil
-}
-
-func conformKeys(record arrow.RecordBatch, fields []types.Field) (column.Batch, error) {
-	if record == nil {
-		return column.Batch{}, invalid("the batch of keys is nil")
-	}
-	var given []string
-	for _, f := range record.Schema().Fields() {
-		given = append(given, f.Name)
-	}
-	if names := types.Names(fields); !slices.Equal(slices.Sorted(slices.Values(given)), slices.Sorted(slices.Values(names))) {
-		return column.Batch{}, invalid("its key is %q, not %q", names, given)
-	}
-	for i := range fields {
-		fields[i].Type = fields[i].Type.Required()
-	}
-	keys, _, err := conform.Batch(record, fields, nil)
-	return keys, err
 }

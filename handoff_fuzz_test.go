@@ -44,9 +44,9 @@ func FuzzHandoff(f *testing.F) {
 		prepared := must(table.writer(nil, `1, 3, "d"`).Prepare(table.ctx))
 		damaged, resealed := edit(prepared)
 		if !bytes.Equal(damaged, prepared) {
-			wantError(t, errorOf(table.Commit(table.ctx, []tarn.Prepared{damaged}, nil)), tarn.ErrInvalid, "damaged")
+			wantError(t, errorOf(table.CommitPrepared(table.ctx, []tarn.Prepared{damaged}, nil)), tarn.ErrInvalid, "damaged")
 		}
-		if _, err := table.Commit(table.ctx, []tarn.Prepared{resealed}, nil); err != nil {
+		if _, err := table.CommitPrepared(table.ctx, []tarn.Prepared{resealed}, nil); err != nil {
 			table.want(nil, "1 1 a", "1 2 c")
 		}
 	})

@@ -136,6 +136,10 @@ func where(sql string, args ...any) *tarn.ScanOptions {
 	return &tarn.ScanOptions{Filter: tarn.Where(sql, args...)}
 }
 
+func quoted(column string) string { return `"` + strings.ReplaceAll(column, `"`, `""`) + `"` }
+
+func isNull(column string) tarn.Filter { return tarn.Where(quoted(column) + " IS NULL") }
+
 // editJSON copies one of the table's JSON files with changes, as another engine would write it.
 func (f fixture) editJSON(from, to string, edit func(map[string]any)) {
 	var object map[string]any

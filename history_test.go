@@ -191,8 +191,7 @@ func (c *chronicle) compare(f fixture, random *rand.Rand) string {
 	id := max(c.oldest, c.latest()-random.IntN(3))
 	partition, name := random.IntN(3), c.anyFile(random, 1+random.IntN(id))
 	summary, summaryErr := f.Summary(f.ctx, r, &tarn.ScanOptions{Snapshot: int64(id), Filter: tarn.Where("p >= ?", partition)})
-	history, historyErr := f.History(f.ctx, []string{name}, r,
-		&tarn.ScanOptions{Snapshot: int64(id), Columns: strings.Fields("snapshot change partition level previous_level")})
+	history, historyErr := f.FileHistory(f.ctx, []string{name}, r, &tarn.ScanOptions{Snapshot: int64(id), Columns: strings.Fields("snapshot change partition level previous_level")})
 	if c.oldest > 1 && r != (tarn.TimeRange{}) && r.After.Before(c.times[c.oldest]) {
 		wantError(f.t, summaryErr, tarn.ErrNotFound, "expired history")
 		wantError(f.t, historyErr, tarn.ErrNotFound, "expired history")
@@ -252,7 +251,7 @@ func TestTimeRangesLeaveManifestsClosed(t *testing.T) {
 	}
 	middle, all := tarn.TimeRange{After: second(4), Before: second(6)}, tarn.Filter{}
 	history := func(f fixture) {
-		wantRows(t, must(f.History(f.ctx, fifth, middle, &tarn.ScanOptions{Columns: []string{"snapshot", "change"}})), "5 added")
+		wantRows(t, must(f.FileHistory(f.ctx, fifth, middle, &tarn.ScanOptions{Columns: []string{"snapshot", "change"}})), "5 added")
 	}
 	f.wantOpened("a range", 3, summary(middle, all, "p=4 4", "p=5 5", "p=6 6"))
 	f.wantOpened("a range and a partition", 1, summary(middle, tarn.Eq("p", 5), "p=5 5"))
@@ -272,10 +271,10 @@ func TestSummaryAndHistoryRefuse(t *testing.T) {
 	f := create(t, define("p INT, id INT", "", "p", ""))
 	var always tarn.TimeRange
 	wantRows(t, must(f.Summary(f.ctx, always, nil)))
-	wantRows(t, must(f.History(f.ctx, []string{"x"}, always, nil)))
+	wantRows(t, must(f.FileHistory(f.ctx, []string{"x"}, always, nil)))
 	wantError(t, errorOf(f.Summary(f.ctx, tarn.TimeRange{After: second(2), Before: second(1)}, nil)), tarn.ErrInvalid, "after its end")
 	wantError(t, errorOf(f.Summary(f.ctx, always, where("id = 1"))), tarn.ErrInvalid, "only partition columns")
-	wantError(t, errorOf(f.History(f.ctx, nil, always, nil)), tarn.ErrInvalid, "name of a data file")
+	wantError(t, errorOf(f.FileHistory(f.ctx, nil, always, nil)), tarn.ErrInvalid, "name of a data file")
 
 	for range 3 {
 		f.commit("1, 1")
@@ -290,7 +289,7 @@ func TestSnapshotThatExpiresWhileItIsRead(t *testing.T) {
 	f.commit("2")
 	f, since := f.through(f.store), tarn.TimeRange{After: second(0)}
 	whole := must(f.Summary(f.ctx, tarn.TimeRange{}, &tarn.ScanOptions{Columns: []string{"partition", "last_snapshot"}}))
-	ranged := []*tarn.Scan{must(f.Summary(f.ctx, since, nil)), must(f.History(f.ctx, []string{"x"}, since, nil))}
+	ranged := []*tarn.Scan{must(f.Summary(f.ctx, since, nil)), must(f.FileHistory(f.ctx, []string{"x"}, since, nil))}
 	first := must(meta.ReadSnapshot(f.ctx, gate.New(f.store).Sub(f.Location()), 1))
 	check(f.store.Delete(f.ctx, f.Location()+"/"+meta.ManifestPath(first.DeltaManifestList)))
 	wantError(t, errorOf(whole.Count(f.ctx)), tarn.ErrCorrupt, first.DeltaManifestList)

@@ -12,7 +12,7 @@ import (
 )
 
 // IcebergView describes the Iceberg table that shows a table's rows to other engines. Its locations
-// are empty if it was never published.
+// are empty if it was never published. It is the caller's own, and later commits do not change it.
 type IcebergView struct {
 	Mode             string // the option tarn.iceberg.mode; empty if the view is published only on demand
 	Location         string // the Iceberg table's root, as a URL
@@ -35,7 +35,7 @@ type IcebergView struct {
 func (t *Table) PublishIceberg(ctx context.Context) (IcebergView, error) {
 	view, err := t.publish(ctx)
 	if err == nil && view.Mode == options.NoView {
-		err = errs.New(ErrUnsupported, "it has no Iceberg view, since %s=%s", options.IcebergMode, options.NoView)
+		err = errs.New(ErrUnsupported, "it has no Iceberg view, since %s=%s; unset that option to have one", options.IcebergMode, options.NoView)
 	}
 	if err != nil {
 		return IcebergView{}, t.named(err)
@@ -76,11 +76,8 @@ func (t *Table) publish(ctx context.Context) (IcebergView, error) {
 // republish follows a change that has landed, and so cannot fail it. schemaID is that of the
 // change's snapshot, if there is one, and may be later than v's.
 func (t *Table) republish(ctx context.Context, v *gate.View, schemaID int64) {
-	o, err := v.Options, error(nil)
-	if schemaID > v.Schema.ID {
-		o, err = v.OptionsByID(ctx, schemaID)
-	}
-	if err == nil && o.Iceberg.Mode != "" && o.Iceberg.Mode != options.NoView {
+	schema, err := v.SchemaByID(ctx, max(schemaID, v.Schema.ID))
+	if err == nil && options.HasIceberg(schema.Options) {
 		_, err = t.publish(ctx)
 	}
 	t.warnUnpublished(err)
@@ -89,11 +86,14 @@ func (t *Table) republish(ctx context.Context, v *gate.View, schemaID int64) {
 // redefined is republish after a new schema, which may also have switched the view off.
 func (t *Table) redefined(ctx context.Context) {
 	schema, err := t.entry.Schema(ctx)
-	if err == nil && schema.Options[options.IcebergMode] != "" {
+	if err == nil && hasIcebergMode(schema.Options) {
 		_, err = t.publish(ctx)
 	}
 	t.warnUnpublished(err)
 }
+
+// hasIcebergMode is also true of a view that is switched off, which a publication removes.
+func hasIcebergMode(given map[string]string) bool { return given[options.IcebergMode] != "" }
 
 func (t *Table) warnUnpublished(err error) {
 	if err != nil {

@@ -120,7 +120,7 @@ func TestAStalledPublisherChangesNothing(t *testing.T) {
 	for _, stall := range [][2]string{{"Create", "snap-"}, {"Commit", "metadata.json"}, {"Swap", "version-hint"}} {
 		f := create(t, viewedTable)
 		f.commit("1, 1", "2, 1")
-		must(f.CreateTag(f.ctx, "kept", 0))
+		must(f.CreateTag(f.ctx, "kept", nil))
 		f.pausing(stall[0], stall[1], func() {
 			for i := range 8 { // which frees the number that the stalled one is after
 				f.commit(fmt.Sprint("1, ", i))
@@ -142,7 +142,7 @@ func TestAStalledPublisherRemovesNothing(t *testing.T) {
 	const parent = "iceberg/metadata/v3.metadata.json"
 	kept := f.load(parent)
 	f.pausing("Commit", "v4.metadata.json", func() {
-		must(f.CreateTag(f.ctx, "first", 1))
+		must(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1}))
 		for i := range 8 {
 			f.commit(fmt.Sprint("1, ", i))
 		}

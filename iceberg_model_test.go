@@ -43,9 +43,9 @@ func (m *engineModel) runWithView(steps int, onDemand bool) {
 			"compact", "rescale", "rollback", "expire", "tag", "untag", "clean"); {
 		case what == "tag" && m.latest() > 0:
 			tags = append(tags, fmt.Sprint("t", step))
-			must(m.CreateTag(m.ctx, tags[len(tags)-1], 0))
+			must(m.CreateTag(m.ctx, tags[len(tags)-1], nil))
 		case what == "untag" && len(tags) > 0:
-			must(m.DeleteTag(m.ctx, tags[0], false))
+			must(m.DeleteTag(m.ctx, tags[0], nil))
 			tags = tags[1:]
 		case what == "clean":
 			must(m.Clean(m.ctx, &tarn.CleanOptions{OlderThan: 1}))

@@ -95,9 +95,9 @@ func TestExpiryDoesNotRestartAPublication(t *testing.T) {
 func TestATagMadeAgainDuringItsDeletionIsPublished(t *testing.T) {
 	f := create(t, viewedTable)
 	f.commit("1, 1")
-	must(f.CreateTag(f.ctx, "daily", 0))
+	must(f.CreateTag(f.ctx, "daily", nil))
 	f.commit("1, 2")
-	must(f.pausing("Commit", "metadata.json", func() { must(f.CreateTag(f.ctx, "daily", 0)) }).DeleteTag(f.ctx, "daily", false))
+	must(f.pausing("Commit", "metadata.json", func() { must(f.CreateTag(f.ctx, "daily", nil)) }).DeleteTag(f.ctx, "daily", nil))
 	wantEqual(t, "the tag's snapshot", f.icebergView().Refs["daily"].SnapshotID, 2)
 	f.wantExactHistory()
 }

@@ -59,8 +59,8 @@ func TestIcebergViewFollowsTheSchema(t *testing.T) {
 			f := create(t, define("id INT, a INT, b STRING", "id", "", "bucket=1 write-only=true tarn.iceberg.mode="+mode+" "+options))
 			f.commit(`1, 300, "7"`, `2, 1, "8"`)
 			f.commit(`2, 2, "9"`, `3, 3, "10"`)
-			must(f.CreateTag(f.ctx, "before", 0))
-			for i, change := range []tarn.Change{
+			must(f.CreateTag(f.ctx, "before", nil))
+			for i, change := range []tarn.Alteration{
 				tarn.AddColumn(tarn.Column{Name: "c", Type: "INT"}), tarn.RenameColumn("b", "d"), tarn.RenameColumn("d", "b"),
 				tarn.SetType("a", "BIGINT"), tarn.ForceType("a", "TINYINT"), tarn.SetType("b", "INT"), tarn.DropColumn("b"),
 				tarn.AddColumn(tarn.Column{Name: "b", Type: "INT"}), tarn.SetOption("owner", "x"),
@@ -143,7 +143,7 @@ func TestIcebergViewChangesItsMode(t *testing.T) {
 	f := create(t, define("id INT, v INT", "id", "", "bucket=1"))
 	f.commit("1, 1", "2, 1")
 	f.commit("2, 2")
-	must(f.CreateTag(f.ctx, "old", 1))
+	must(f.CreateTag(f.ctx, "old", &tarn.CreateTagOptions{Snapshot: 1}))
 	for _, mode := range append(slices.Clone(icebergModes), "off", icebergModes[0]) {
 		if check(f.Alter(f.ctx, tarn.SetOption("tarn.iceberg.mode", mode))); mode == "off" {
 			f.wantTidy()
@@ -228,7 +228,7 @@ func TestIcebergTagOutlivesItsSnapshot(t *testing.T) {
 		switchOn("the start")
 		f.commit("1, 1", "2, 1")
 		f.commit("2, 2")
-		must(f.CreateTag(f.ctx, "v1", 0))
+		must(f.CreateTag(f.ctx, "v1", nil))
 		must(f.writer(overwrite, "3, 3").Commit(f.ctx, nil))
 		f.expire(1)
 		f.clean()
@@ -236,7 +236,9 @@ func TestIcebergTagOutlivesItsSnapshot(t *testing.T) {
 		view := f.icebergView()
 		wantEqual(t, "the tag", fmt.Sprint(must(view.Rows(f.ctx, view.Refs["v1"].SnapshotID))), "[1 1 2 2]")
 		f.wantExactHistory()
-		f.wantRemoval(func(dryRun bool) (tarn.Removal, error) { return f.DeleteTag(f.ctx, "v1", dryRun) })
+		f.wantRemoval(func(dryRun bool) (tarn.Removal, error) {
+			return f.DeleteTag(f.ctx, "v1", &tarn.DeleteTagOptions{DryRun: dryRun})
+		})
 		wantEqual(t, "refs", len(f.icebergView().Refs), 1)
 		f.wantExactHistory()
 		wantEqual(t, "orphans", len(f.clean().Files), 0)

@@ -3,21 +3,19 @@ package tarn
 import (
 	"context"
 
-	"github.com/tarnlake/tarn/internal/engine/compact"
 	"github.com/tarnlake/tarn/internal/engine/keeper"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
 func (t *Table) keeper(v *gate.View, memory int64) *keeper.Keeper {
-	o := t.catalog.options
 	return &keeper.Keeper{
 		View:      v,
 		Open:      t.entry.Permit,
-		Compact:   compact.Options{Memory: memory, TempDir: o.TempDir},
+		Compact:   t.compacting(memory),
 		Compacted: func(ctx context.Context, s *meta.Snapshot) { t.republish(ctx, v, s.SchemaID) },
 		Warn: func(err error) {
-			o.Logger.Warn("the rows are committed, but the upkeep after them failed", "table", t.name, "error", err)
+			t.catalog.options.Logger.Warn("the rows are committed, but the upkeep after them failed", "table", t.name, "error", err)
 		},
 	}
 }

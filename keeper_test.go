@@ -90,7 +90,7 @@ func TestADayOfHistoryIsKept(t *testing.T) {
 	for i, hours := range []time.Duration{50, 40, 30, 20, 10} {
 		f.editSnapshot(int64(i+1), map[string]any{"timeMillis": time.Now().Add(-hours * time.Hour).UnixMilli()})
 	}
-	must(f.CreateTag(f.ctx, "first", 1))
+	must(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1}))
 	check(f.SetConsumer(f.ctx, "slow", 2))
 	f.commit("6, 6")
 	f.wantMetadata("snapshots", "id", "2", "3", "4", "5", "6")
@@ -143,7 +143,7 @@ func TestSpaceNamesWhatHoldsEachByte(t *testing.T) {
 	f.commit("1")
 	first := sizes()
 	wantEqual(t, "space", must(f.Space(f.ctx)), tarn.Space{Live: first})
-	must(f.CreateTag(f.ctx, "first", 1))
+	must(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1}))
 	must(f.writer(overwrite, "0").Commit(f.ctx, nil))
 	check(f.SetConsumer(f.ctx, "slow", 2))
 	for _, row := range numbered(4, "%d") {

@@ -18,7 +18,7 @@ import (
 //
 // A dataset that exists is [ErrExists]. A map or a NULL struct is [ErrUnsupported], and a Lance
 // catalog in dst that has a feature flag is [ErrIncompatible]. A failure leaves no file behind,
-// unless it is [ErrOutcomeUnknown].
+// unless it is [ErrOutcomeUnknown]. The call borrows dst, and uses it from several goroutines.
 func (s *Scan) ExportLance(ctx context.Context, dst store.Store, name string) (rows int64, err error) {
 	if s.wanted == nil {
 		return 0, invalid("only a scan of a table's rows, from Table.Scan, can be exported")

@@ -25,7 +25,7 @@ func (t *Table) lift(ctx context.Context, permit *gate.Permit, written *meta.Sna
 	if !o.Lookup || o.WriteOnly && !o.HidesLevelZero {
 		return snapshotOf(written), nil
 	}
-	lifted, err := compact.Lift(ctx, permit, compact.Options{Memory: t.catalog.options.Memory, TempDir: t.catalog.options.TempDir})
+	lifted, err := compact.Lift(ctx, permit, t.compacting(t.catalog.options.Memory))
 	switch {
 	case !o.HidesLevelZero:
 		if err != nil {

@@ -319,13 +319,13 @@ func TestAChangelogIsRenumberedWithItsRows(t *testing.T) {
 	f := create(t, keyedWith("changelog-producer=input"))
 	parts := []tarn.Prepared{must(f.writer(nil, `1, "b"`, `1, "c"`).Prepare(f.ctx)), must(f.writer(nil, `1, "d"`).Prepare(f.ctx))}
 	f.commit(`1, "a"`)
-	must(f.Commit(f.ctx, parts, nil))
+	must(f.CommitPrepared(f.ctx, parts, nil))
 	f.want(nil, "1 d")
 	f.wantChangelog(0, "+I 1 a, +I 1 b, +I 1 c, +I 1 d")
 	if _, sequences := f.changelog(0); !slices.IsSorted(sequences) || sequences[0] == sequences[1] {
 		t.Errorf("the sequence numbers are %d", sequences)
 	}
-	wantError(t, errorOf(f.Commit(f.ctx, parts, nil)), tarn.ErrConflict, "")
+	wantError(t, errorOf(f.CommitPrepared(f.ctx, parts, nil)), tarn.ErrConflict, "")
 	wantEqual(t, "orphans", len(f.clean().Files), 0)
 
 	for name := range f.stored() {

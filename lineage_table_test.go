@@ -14,7 +14,7 @@ func TestWhatEachOperationDoesToLineage(t *testing.T) {
 	merge := func(insert bool, columns string, rows ...string) func(fixture) {
 		return func(f fixture) { must(f.mergeRows(insert, columns, rows...)) }
 	}
-	alter := func(change tarn.Change) func(fixture) { return func(f fixture) { f.evolve(change) } }
+	alter := func(change tarn.Alteration) func(fixture) { return func(f fixture) { f.evolve(change) } }
 	for name, c := range map[string]struct {
 		operation func(fixture)
 		want      string

@@ -2,14 +2,10 @@ package tarn
 
 import (
 	"context"
-	"iter"
+	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/inspect"
-	"github.com/tarnlake/tarn/internal/engine/read"
-	"github.com/tarnlake/tarn/internal/paimon/types"
+	"github.com/tarnlake/tarn/internal/expr"
 )
 
 // Metadata returns a part of the table's metadata as rows: "snapshots", "manifests", "files",
@@ -17,6 +13,46 @@ import (
 // [Table.Scan], except Bucket. The last three have no history, and are listed as they are when read.
 func (t *Table) Metadata(ctx context.Context, what string, opts *ScanOptions) (*Scan, error) {
 	return t.inspect(ctx, orZero(opts), func(at inspect.State) (inspect.Listing, error) { return inspect.Table(at, what) })
+}
+
+// TimeRange chooses commits by their time. Both ends are inclusive, and a zero one is open. A range
+// that begins before the oldest snapshot, where earlier ones have expired, is [ErrNotFound]. The
+// zero TimeRange never is: it stands for all that the table still knows. It is a plain value.
+type TimeRange struct {
+	After  time.Time // the start
+	Before time.Time // the end
+}
+
+// Summary returns a row for each partition, in order: "partition", "file_count", "row_count" and
+// "file_size" of the live files that were added within the range, and "last_change" and
+// "last_snapshot" of the newest. Those two are NULL if its snapshot has expired.
+//
+// The options work as for [Table.Metadata], but the filter is on the table's partition columns.
+func (t *Table) Summary(ctx context.Context, within TimeRange, opts *ScanOptions) (*Scan, error) {
+	o := orZero(opts)
+	filter := o.Filter
+	if filter.err != nil {
+		return nil, filter.err
+	}
+	o.Filter = Filter{}
+	return t.inspect(ctx, o, func(at inspect.State) (inspect.Listing, error) {
+		partitions, err := expr.Bind(filter.expr, at.Schema.Fields)
+		if err != nil {
+			return inspect.Listing{}, err
+		}
+		return inspect.Summary(ctx, at, inspect.TimeRange(within), partitions)
+	})
+}
+
+// FileHistory returns a row for each snapshot within the range that added, moved or removed one of
+// the data files, oldest first: "snapshot", "time", "kind", "change", "name", "partition",
+// "bucket", "level" and, for a move, "previous_level". A file is given by its name or its path.
+//
+// The options work as for [Table.Metadata].
+func (t *Table) FileHistory(ctx context.Context, files []string, within TimeRange, opts *ScanOptions) (*Scan, error) {
+	return t.inspect(ctx, orZero(opts), func(at inspect.State) (inspect.Listing, error) {
+		return inspect.History(ctx, at, inspect.TimeRange(within), files)
+	})
 }
 
 // inspect returns a scan of what list makes of the version that the options name.
@@ -35,34 +71,6 @@ func (t *Table) inspect(ctx context.Context, o ScanOptions, list func(inspect.St
 	if err := s.choose(listing.Fields, o); err != nil {
 		return nil, err
 	}
-	s.listing = func(ctx context.Context, r read.Request) iter.Seq2[column.Batch, error] {
-		return narrow(listing.Batches(ctx), listing.Fields, r)
-	}
+	s.listing = listing.Narrow
 	return s, nil
-}
-
-// narrow applies a request's filter, limit and columns to batches of the given fields.
-func narrow(batches iter.Seq2[column.Batch, error], fields []types.Field, r read.Request) iter.Seq2[column.Batch, error] {
-	positions := make([]int, len(r.Columns))
-	for i, f := range r.Columns {
-		positions[i] = types.IndexOfID(fields, f.ID)
-	}
-	return func(yield func(column.Batch, error) bool) {
-		left := r.Limit
-		for b, err := range batches {
-			if err != nil {
-				yield(column.Batch{}, err)
-				return
-			}
-			kept := r.Filter.Select(b.Rows, func(id int) arrow.Array { return b.Columns[types.IndexOfID(fields, id)] })
-			out := b.Select(positions).Filter(kept)
-			if left >= 0 {
-				out = out.Slice(0, int(min(left, int64(out.Rows))))
-				left -= int64(out.Rows)
-			}
-			if out.Rows > 0 && !yield(out, nil) || left == 0 {
-				return
-			}
-		}
-	}
 }

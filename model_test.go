@@ -220,7 +220,7 @@ func (m *model) commit() {
 		check(w.Close())
 	}
 	if parts != nil {
-		snapshot = must(m.Commit(m.ctx, parts, nil))
+		snapshot = must(m.CommitPrepared(m.ctx, parts, nil))
 	}
 
 	if opts.Overwrite {
@@ -269,11 +269,11 @@ func (m *model) filter(samples []modelRow, depth int) (tarn.Filter, func(modelRo
 	c := oneOf(m.rng, m.rng.IntN(len(m.fields)), types.IndexOf(m.fields, "k1"))
 	f, sample := m.fields[c], oneOf(m.rng, samples...)
 	if sample.values[c].IsNull() {
-		return tarn.IsNull(f.Name), func(r modelRow) truth { return truthOf(r.values[c].IsNull() && r.cells[c] == "NULL") }
+		return isNull(f.Name), func(r modelRow) truth { return truthOf(r.values[c].IsNull() && r.cells[c] == "NULL") }
 	}
-	builders := []func(string, any) tarn.Filter{tarn.Lt, tarn.Eq, tarn.Le, tarn.Gt, tarn.Ne, tarn.Ge}
+	operators := []string{"<", "=", "<=", ">", "<>", ">="}
 	orders := oneOf(m.rng, 2, 1+m.rng.IntN(6)) // a bit each for less, equal and greater
-	return builders[orders-1](f.Name, sample.cells[c]), func(r modelRow) truth {
+	return tarn.Where(quoted(f.Name)+operators[orders-1]+"?", sample.cells[c]), func(r modelRow) truth {
 		if r.values[c].IsNull() {
 			return 0
 		}

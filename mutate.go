@@ -11,7 +11,8 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-// Mutation is what [Table.Delete], [Table.Update] or [Table.Merge] did.
+// Mutation is what [Table.Delete], [Table.Update], [Table.Merge] or [Table.Sync] did. It is the
+// caller's own.
 //
 // Each of them reads the table before it writes. If another writer changes what it has read, it
 // starts again, and after a dozen such tries it is [ErrConflict]. Rows that others add meanwhile are
@@ -19,33 +20,34 @@ import (
 type Mutation struct {
 	Snapshot Snapshot // the zero Snapshot if no row was affected
 
-	Updated, Deleted, Inserted int64
-	AddedColumns               []string
+	Updated, Deleted, Inserted int64    // rows
+	AddedColumns               []string // by a merge
 }
 
-// Delete removes the rows for which the filter is true, in one commit. The zero Filter removes all.
+// Delete removes the rows for which the filter is true, in one commit. The zero Filter is
+// [ErrInvalid]; Where("TRUE") removes every row.
 func (t *Table) Delete(ctx context.Context, where Filter) (Mutation, error) {
-	if where.err != nil {
-		return Mutation{}, where.err
+	if err := where.checkStated(); err != nil {
+		return Mutation{}, err
 	}
 	r, err := t.mutable().Delete(ctx, where.expr)
 	return t.mutation(ctx, r, err)
 }
 
 // Update gives columns new values in the rows for which the filter is true, in one commit. The values
-// are of the kinds that a [Filter] takes, and nil is NULL.
+// are of the kinds that a [Filter] takes, and nil is NULL. The zero Filter is [ErrInvalid].
 //
 // The rows get exactly these values, whatever the table's merge engine. Setting a key column is
 // [ErrUnsupported], as is a partition column of a table with lineage, or a rowkind.field.
 func (t *Table) Update(ctx context.Context, set map[string]any, where Filter) (Mutation, error) {
-	if where.err != nil {
-		return Mutation{}, where.err
+	if err := where.checkStated(); err != nil {
+		return Mutation{}, err
 	}
 	r, err := t.mutable().Update(ctx, set, where.expr)
 	return t.mutation(ctx, r, err)
 }
 
-// MergeOptions configure [Table.Merge].
+// MergeOptions configure [Table.Merge], which borrows them.
 type MergeOptions struct {
 	// On names the columns that rows are matched by, or "_row_id". It is required.
 	On []string
@@ -60,8 +62,9 @@ type MergeOptions struct {
 
 // Merge writes the input's other columns to the rows that it matches, in one commit, and adds those
 // that the table lacks. The table must have [Definition.Lineage]. Only these columns are written, and
-// only for the files that hold a match. The input may be in any order and of any size, and its
-// batches may be reused.
+// only for the files that hold a match. The input may be in any order and of any size. It is read
+// once, on the caller's goroutine, and each batch is copied before yield returns. For structs, see
+// [BatchesOf].
 //
 // A key sets every row that has it, and a NULL matches none. A partition column must have the value
 // of the row that it matches. A key that comes twice, or that matches no row without Insert, is a
@@ -73,8 +76,8 @@ func (t *Table) Merge(ctx context.Context, input iter.Seq2[arrow.RecordBatch, er
 		f := types.Field{Name: c.Name, Description: c.Comment}
 		if c.Type != "" {
 			var err error
-			if f.Type, err = types.Parse(c.Type); err != nil {
-				return Mutation{}, invalid("column %q: %w", c.Name, err)
+			if f, err = c.field(); err != nil {
+				return Mutation{}, err
 			}
 		}
 		src.Columns = append(src.Columns, f)

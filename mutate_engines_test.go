@@ -113,9 +113,9 @@ func TestASumGoesOnFromWhatAnUpdateOrADeleteLeft(t *testing.T) {
 	spared := slices.DeleteFunc(f.liveFiles(), func(name string) bool { return !slices.Contains(before, name) })
 	wantEqual(t, "files of other keys, left as they were", len(spared), 1)
 
-	must(f.Commit(f.ctx, []tarn.Prepared{prepared}, nil))
+	must(f.CommitPrepared(f.ctx, []tarn.Prepared{prepared}, nil))
 	f.want(where("id IN (3, 4)"), "3 107", "4 100")
-	f.wantMutation(must(f.Delete(f.ctx, tarn.Filter{})), "snapshot 7: 0 updated, 6 deleted, 0 inserted")
+	f.wantMutation(must(f.Delete(f.ctx, tarn.Where("TRUE"))), "snapshot 7: 0 updated, 6 deleted, 0 inserted")
 	f.commit("1, 1")
 	f.want(nil, "1 1")
 	f.wantTidy()

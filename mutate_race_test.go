@@ -55,7 +55,7 @@ func TestAMergeIsRedoneOnlyIfWhatItReadChanged(t *testing.T) {
 			must(slow.mergeRows(false, "id INT, a INT", "1, 11"))
 			wantEqual(t, "files written", *writes, c.writes)
 			opts := lineageOf("id a b")
-			opts.Filter = tarn.Le("id", 3)
+			opts.Filter = tarn.Where("id <= 3")
 			f.want(opts, c.want...)
 			wantEqual(t, "orphans", len(must(f.Clean(f.ctx, anyAge)).Files), 0)
 		})

@@ -41,7 +41,7 @@ func TestUpdateAndDeleteTreatNullAsSQLDoes(t *testing.T) {
 
 		f.wantMutation(must(f.deleteWhere("id = 2")), "snapshot 0: 0 updated, 0 deleted, 0 inserted")
 		f.wantMutation(must(f.setWhere("a", 1, "id = 2 OR a = NULL")), "snapshot 0: 0 updated, 0 deleted, 0 inserted")
-		f.wantMutation(must(f.Delete(f.ctx, tarn.Filter{})), "snapshot 5: 0 updated, 3 deleted, 0 inserted")
+		f.wantMutation(must(f.Delete(f.ctx, tarn.Where("TRUE"))), "snapshot 5: 0 updated, 3 deleted, 0 inserted")
 		f.want(nil)
 		f.want(&tarn.ScanOptions{Snapshot: 2}, "1 10 p", "2 20 q", "3 NULL r", "4 40 s", "5 50 NULL")
 		must(f.Verify(f.ctx, thorough))
@@ -80,7 +80,7 @@ func TestOnlyFilesWithAMatchAreRewritten(t *testing.T) {
 func TestAnUpdateTakesTheValuesThatAFilterDoes(t *testing.T) {
 	f := create(t, define("n TINYINT NOT NULL, d DECIMAL(4, 1), s VARCHAR(2), day DATE, at TIMESTAMP(0), l ARRAY<INT>", "", "", ""))
 	f.commit(`1, null, null, null, null, [1]`)
-	must(f.Update(f.ctx, map[string]any{"n": "7", "d": 0.5, "s": "éé", "day": "2024-02-29", "at": time.Unix(60, 0), "l": nil}, tarn.Filter{}))
+	must(f.Update(f.ctx, map[string]any{"n": "7", "d": 0.5, "s": "éé", "day": "2024-02-29", "at": time.Unix(60, 0), "l": nil}, tarn.Where("TRUE")))
 	f.want(nil, "7 0.5 éé 2024-02-29 1970-01-01T00:01:00 NULL")
 	for _, c := range []struct {
 		column string
@@ -91,9 +91,23 @@ func TestAnUpdateTakesTheValuesThatAFilterDoes(t *testing.T) {
 	} {
 		f.wantRefusal(tarn.ErrInvalid, c.column, func() (tarn.Mutation, error) { return f.setWhere(c.column, c.value, "n = 0") })
 	}
-	f.wantRefusal(tarn.ErrInvalid, "needs a column", func() (tarn.Mutation, error) { return f.Update(f.ctx, nil, tarn.Filter{}) })
+	f.wantRefusal(tarn.ErrInvalid, "needs a column", func() (tarn.Mutation, error) { return f.Update(f.ctx, nil, tarn.Where("TRUE")) })
 	f.wantRefusal(tarn.ErrInvalid, "lineage", func() (tarn.Mutation, error) { return f.deleteWhere("_row_id = 0") })
 	f.wantRefusal(tarn.ErrInvalid, "position", func() (tarn.Mutation, error) { return f.deleteWhere("n = ") })
+}
+
+func TestAFilterThatWasNeverSetChangesNoRow(t *testing.T) {
+	f := create(t, define("id INT, `a\"b` INT", "id", "", "bucket=1"))
+	f.commit("1, 1", "2, 2", "3, 3")
+	var unset tarn.Filter
+	for _, filter := range []tarn.Filter{unset, tarn.And(), tarn.And(unset), tarn.Or(unset, tarn.Eq("id", 1)), tarn.Not(tarn.Not(unset))} {
+		f.wantRefusal(tarn.ErrInvalid, `Where("TRUE")`, func() (tarn.Mutation, error) { return f.Delete(f.ctx, filter) })
+		f.wantRefusal(tarn.ErrInvalid, `Where("TRUE")`, func() (tarn.Mutation, error) { return f.Update(f.ctx, map[string]any{`a"b`: 0}, filter) })
+	}
+	for _, filter := range []tarn.Filter{tarn.Or(), tarn.In("id"), tarn.And(unset, tarn.Where(`"a""b" > ?`, 2))} {
+		must(f.Delete(f.ctx, filter))
+	}
+	f.want(nil, "1 1", "2 2")
 }
 
 func TestADeleteKeepsWhatAKeyedRowMustHave(t *testing.T) {

@@ -46,8 +46,8 @@ func TestFilterDoesNotReviveAnOldVersion(t *testing.T) {
 func TestWritersFromOneSnapshotHaveOneWinner(t *testing.T) {
 	f := create(t, define("id INT, v STRING", "id", "", "bucket=1"))
 	parts := []tarn.Prepared{must(f.writer(nil, `1, "a"`).Prepare(f.ctx)), must(f.writer(nil, `1, "b"`).Prepare(f.ctx))}
-	must(f.Commit(f.ctx, parts[1:], nil))
-	must(f.Commit(f.ctx, parts[:1], nil))
+	must(f.CommitPrepared(f.ctx, parts[1:], nil))
+	must(f.CommitPrepared(f.ctx, parts[:1], nil))
 	f.want(nil, "1 a")
 	// With equal sequence numbers, a compaction could choose either.
 	files := must(collect[struct{ MinSequence, MaxSequence int64 }](f.ctx, must(f.Metadata(f.ctx, "files", nil))))

@@ -10,8 +10,9 @@ import (
 )
 
 // Prepared stands for rows that are in the store but not yet in the table. It lets many processes
-// write, and one commit all of their rows with [Table.Commit]. The bytes are opaque, and are meant
-// for a process that runs the same version of Tarn.
+// write, and one commit all of their rows with [Table.CommitPrepared]. The bytes are opaque, and are
+// meant for a process that runs the same version of Tarn. They are the caller's own, and a commit
+// only borrows them.
 type Prepared []byte
 
 const preparedKind = "prepared commit"
@@ -40,12 +41,12 @@ func (w *Writer) Prepare(ctx context.Context) (prepared Prepared, err error) {
 	return prepared, err
 }
 
-// Commit makes the rows of all the parts visible in one snapshot, as [Writer.Commit] does. Where
-// parts have the same key, the later part wins. Either all of them overwrite, or none.
+// CommitPrepared makes the rows of all the parts visible in one snapshot, as [Writer.Commit] does.
+// Where parts have the same key, the later part wins. Either all of them overwrite, or none.
 //
 // After an error the parts can be given again. One whose rows were committed before is
 // [ErrConflict], unless the options repeat that commit's checkpoint.
-func (t *Table) Commit(ctx context.Context, parts []Prepared, opts *CommitOptions) (Snapshot, error) {
+func (t *Table) CommitPrepared(ctx context.Context, parts []Prepared, opts *CommitOptions) (Snapshot, error) {
 	o := orZero(opts)
 	if err := o.check(); err != nil {
 		return Snapshot{}, err

@@ -127,7 +127,7 @@ func checkPublished(t *testing.T, table *tarn.Table, snapshot int64, version pub
 			}
 			seen = append(seen, row[c])
 			if opts.Filter = tarn.Eq(name, row[c]); row[c] == "NULL" {
-				opts.Filter = tarn.IsNull(name)
+				opts.Filter = isNull(name)
 			}
 			wantRows(t, must(table.Scan(t.Context(), opts)), rowsWhere(func(other []string) bool { return other[c] == row[c] })...)
 		}

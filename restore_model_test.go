@@ -97,7 +97,7 @@ func (m *restoredTable) step(step int64) {
 		m.rows = maps.Clone(m.versions[id])
 		m.record(m.restore(id))
 	case n < 17:
-		must(m.CreateTag(m.ctx, fmt.Sprint("t", step), 0))
+		must(m.CreateTag(m.ctx, fmt.Sprint("t", step), nil))
 		m.tags[fmt.Sprint("t", step)] = m.versions[m.latest]
 	case n < 18 && len(tags) > 0:
 		tag := oneOf(m.rng, tags...)

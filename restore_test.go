@@ -20,7 +20,9 @@ func (f fixture) restore(id int64) int64 { return must(f.Rollback(f.ctx, toSnaps
 
 func (f fixture) untag(name string) tarn.Removal {
 	f.t.Helper()
-	return f.wantRemoval(func(dryRun bool) (tarn.Removal, error) { return f.DeleteTag(f.ctx, name, dryRun) })
+	return f.wantRemoval(func(dryRun bool) (tarn.Removal, error) {
+		return f.DeleteTag(f.ctx, name, &tarn.DeleteTagOptions{DryRun: dryRun})
+	})
 }
 
 // wantNoOrphans serves for tables with index files too.
@@ -47,11 +49,11 @@ func rewritten(t *testing.T, options string) fixture {
 func TestATagOutlivesItsSnapshot(t *testing.T) {
 	f := rewritten(t, "")
 	f.editSnapshot(1, map[string]any{"writerVersion": "later"})
-	wantEqual(t, "tagged", must(f.CreateTag(f.ctx, "first", 1)).ID, 1)
+	wantEqual(t, "tagged", must(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1})).ID, 1)
 	wantEqual(t, "the tag is the snapshot's file", bytes.Equal(f.load("tag/tag-first"), f.load(meta.SnapshotPath(1))), true)
-	wantEqual(t, "tagged by default", must(f.CreateTag(f.ctx, "last one", 0)).ID, 4)
-	must(f.CreateTag(f.ctx, "twin", 1))
-	must(f.CreateTag(f.ctx, "second", 2))
+	wantEqual(t, "tagged by default", must(f.CreateTag(f.ctx, "last one", nil)).ID, 4)
+	must(f.CreateTag(f.ctx, "twin", &tarn.CreateTagOptions{Snapshot: 1}))
+	must(f.CreateTag(f.ctx, "second", &tarn.CreateTagOptions{Snapshot: 2}))
 	f.expire(1)
 	f.want(&tarn.ScanOptions{Tag: "first"}, "1 a", "2 a")
 
@@ -68,26 +70,26 @@ func TestATagOutlivesItsSnapshot(t *testing.T) {
 
 func TestTagsThatAreRefused(t *testing.T) {
 	f := create(t, keyedText)
-	wantError(t, errorOf(f.CreateTag(f.ctx, "a", 0)), tarn.ErrNotFound, "no snapshot")
+	wantError(t, errorOf(f.CreateTag(f.ctx, "a", nil)), tarn.ErrNotFound, "no snapshot")
 	f.commit(`1, "a"`)
 	f.commit(`1, "b"`)
-	must(f.CreateTag(f.ctx, "monday", 1))
+	must(f.CreateTag(f.ctx, "monday", &tarn.CreateTagOptions{Snapshot: 1}))
 	before := f.stored()
-	wantError(t, errorOf(f.CreateTag(f.ctx, "monday", 2)), tarn.ErrExists, "monday")
-	wantError(t, errorOf(f.CreateTag(f.ctx, "a", 3)), tarn.ErrNotFound, "3")
-	wantError(t, errorOf(f.CreateTag(f.ctx, "a", -1)), tarn.ErrInvalid, "from 1")
+	wantError(t, errorOf(f.CreateTag(f.ctx, "monday", &tarn.CreateTagOptions{Snapshot: 2})), tarn.ErrExists, "monday")
+	wantError(t, errorOf(f.CreateTag(f.ctx, "a", &tarn.CreateTagOptions{Snapshot: 3})), tarn.ErrNotFound, "3")
+	wantError(t, errorOf(f.CreateTag(f.ctx, "a", &tarn.CreateTagOptions{Snapshot: -1})), tarn.ErrInvalid, "from 1")
 	for _, name := range []string{"", " ", "12", "a/b", `a\b`, "..", "a\nb", "\xff", strings.Repeat("x", 201)} {
-		wantError(t, errorOf(f.CreateTag(f.ctx, name, 1)), tarn.ErrInvalid, "cannot name a tag")
+		wantError(t, errorOf(f.CreateTag(f.ctx, name, &tarn.CreateTagOptions{Snapshot: 1})), tarn.ErrInvalid, "cannot name a tag")
 	}
-	wantError(t, errorOf(f.DeleteTag(f.ctx, "mondy", false)), tarn.ErrNotFound, "monday")
-	wantError(t, errorOf(f.DeleteTag(f.ctx, "../snapshot/snapshot-1", false)), tarn.ErrInvalid, "not a tag name")
+	wantError(t, errorOf(f.DeleteTag(f.ctx, "mondy", nil)), tarn.ErrNotFound, "monday")
+	wantError(t, errorOf(f.DeleteTag(f.ctx, "../snapshot/snapshot-1", nil)), tarn.ErrInvalid, "not a tag name")
 	wantEqual(t, "unchanged", maps.Equal(f.stored(), before), true)
 	f.want(&tarn.ScanOptions{Tag: "monday"}, "1 a")
 }
 
 func TestADamagedTagCanBeDeleted(t *testing.T) {
 	f := rewritten(t, "")
-	must(f.CreateTag(f.ctx, "listless", 1))
+	must(f.CreateTag(f.ctx, "listless", &tarn.CreateTagOptions{Snapshot: 1}))
 	list := f.snapshotFile("tag/tag-listless").DeltaManifestList
 	f.expire(1)
 	f.lose(meta.ManifestPath(list))
@@ -102,12 +104,12 @@ func TestADamagedTagCanBeDeleted(t *testing.T) {
 func TestATagAndAnExpirySeeEachOther(t *testing.T) {
 	f := rewritten(t, "")
 	late := f.pausing("Create", "tag/", func() { f.expire(1) })
-	wantError(t, errorOf(late.CreateTag(f.ctx, "first", 1)), tarn.ErrNotFound, "expired")
+	wantError(t, errorOf(late.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1})), tarn.ErrNotFound, "expired")
 	f.wantMetadata("tags", "name")
 	f.wantTidy()
 
 	f = rewritten(t, "")
-	must(f.pausing("Delete", "snapshot-1", func() { must(f.CreateTag(f.ctx, "first", 1)) }).Expire(f.ctx, keepOne))
+	must(f.pausing("Delete", "snapshot-1", func() { must(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1})) }).Expire(f.ctx, keepOne))
 	f.want(&tarn.ScanOptions{Tag: "first"}, "1 a", "2 a")
 	f.wantTidy()
 }
@@ -151,7 +153,7 @@ func TestRollbackToAFileThatChangedItsLevel(t *testing.T) {
 
 func TestRollbackToAnExpiredTag(t *testing.T) {
 	f := rewritten(t, "")
-	must(f.CreateTag(f.ctx, "first", 1))
+	must(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1}))
 	f.expire(1)
 	must(f.Rollback(f.ctx, &tarn.RollbackOptions{Tag: "first"}))
 	f.untag("first")
@@ -178,7 +180,7 @@ func TestAWriterThatBeganBeforeARollbackWinsOverIt(t *testing.T) {
 	f.commit(`5, "x"`)
 	prepared := must(f.writer(nil, `1, "new"`, `-D 2`).Prepare(f.ctx))
 	f.restore(5)
-	must(f.Commit(f.ctx, []tarn.Prepared{prepared}, nil))
+	must(f.CommitPrepared(f.ctx, []tarn.Prepared{prepared}, nil))
 	f.want(nil, "1 new", "3 old")
 }
 
@@ -254,13 +256,15 @@ func TestRollbackCopiesExtraFilesAndIndexes(t *testing.T) {
 func TestTagsSurviveAFaultAtAnyCall(t *testing.T) {
 	t.Parallel()
 	f := rewritten(t, "")
-	eachFault(f, func(f fixture) error { return errorOf(f.CreateTag(f.ctx, "first", 1)) }, func(f fixture, err error, _ bool) {
+	eachFault(f, func(f fixture) error {
+		return errorOf(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1}))
+	}, func(f fixture, err error, _ bool) {
 		_, tagged := f.stored()["tag/tag-first"]
 		wantEqual(t, "the tag agrees with the result", tagged == (err == nil) || errors.Is(err, tarn.ErrOutcomeUnknown), true)
 	})
-	must(f.CreateTag(f.ctx, "first", 1))
+	must(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1}))
 	f.expire(1)
-	eachFault(f, func(f fixture) error { return errorOf(f.DeleteTag(f.ctx, "first", false)) }, func(f fixture, err error, _ bool) {
+	eachFault(f, func(f fixture) error { return errorOf(f.DeleteTag(f.ctx, "first", nil)) }, func(f fixture, err error, _ bool) {
 		if err != nil {
 			must(f.Clean(f.ctx, anyAge))
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/tarnlake/tarn/internal/conform"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/engine/read"
+	"github.com/tarnlake/tarn/internal/engine/upkeep"
 	"github.com/tarnlake/tarn/internal/expr"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
@@ -20,21 +21,26 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-// ScanOptions choose a version of a table, and rows and columns of it.
+// ScanOptions choose a version of a table, and rows and columns of it. The call borrows them,
+// and the scan keeps copies.
 type ScanOptions struct {
 	Columns []string // in this order; none for all
 	Filter  Filter   // may use columns that are not among Columns
 	Limit   int64    // the most rows to return; 0 for no limit
 	Bucket  *int     // only this bucket of each partition
 
-	// At most one of these chooses an earlier version, which is read by the schema it had then.
+	// Snapshot, Tag or At, but only one of them, chooses an earlier version, which is read by the
+	// schema it had then.
 	Snapshot int64
-	Tag      string
+	Tag      string    // the snapshot that has this tag
 	At       time.Time // the last snapshot committed at or before it
 }
 
 // Scan is a query of one snapshot, which later commits do not change. It holds no open file, and
 // each use reads the rows anew. Rows come in no promised order.
+//
+// Goroutines may use one scan at once, and each running use has the whole of [Options.Memory]. Its
+// methods borrow their arguments, and their results are the caller's own.
 type Scan struct {
 	table    *Table
 	view     *gate.View
@@ -102,7 +108,7 @@ func (s *Scan) choose(fields []types.Field, o ScanOptions) (err error) {
 	case o.Filter.err != nil:
 		return o.Filter.err
 	case o.Limit < 0:
-		return invalid("the limit %d is negative", o.Limit)
+		return invalid("the limit %d is negative; 0 is no limit", o.Limit)
 	case o.Limit == 0:
 		o.Limit = -1
 	}
@@ -137,6 +143,7 @@ func (s *Scan) Columns() []Column { return columnsOf(s.request.Columns) }
 func (s *Scan) Schema() *arrow.Schema { return types.ArrowSchema(s.request.Columns) }
 
 // Batches yields the rows as Arrow batches. Each stays valid after the next, and after the loop.
+// It need not be released, and its buffers must not be written to.
 func (s *Scan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		schema := s.Schema()
@@ -150,6 +157,11 @@ func (s *Scan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] 
 			}
 		}
 	}
+}
+
+// failed explains an error from reading the scan's snapshot.
+func (s *Scan) failed(ctx context.Context, err error) error {
+	return s.table.named(upkeep.Explain(ctx, s.view, s.snapshot.ID, err))
 }
 
 // recheck begins each use of the scan, which may come long after a reader flag was set.

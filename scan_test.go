@@ -75,13 +75,13 @@ func TestFiltersMeanTheSameInASplit(t *testing.T) {
 		{tarn.Or(), ""},
 		{tarn.In("id", []int{1, 7}, 3), "1 3"},
 		{tarn.Not(tarn.In("id", 1, nil)), ""},
-		{tarn.Like("s", "a_"), "1 2"},
+		{tarn.Where("s LIKE ?", "a_"), "1 2"},
 		{tarn.Where("s LIKE 'a!%' ESCAPE '!' OR 2 < id"), "1 3"},
 		{tarn.Eq("b", []byte{0xff}), "1"},
 		{tarn.Eq("x", math.NaN()), "2"},
-		{tarn.Le("x", 0.1), "1"},
+		{tarn.Where("x <= ?", 0.1), "1"},
 		{tarn.Eq("day", time.Date(2024, 1, 2, 0, 0, 0, 0, time.FixedZone("", 5*3600))), "2"},
-		{tarn.IsNull("day"), "3"},
+		{isNull("day"), "3"},
 	} {
 		scan := must(f.Scan(f.ctx, &tarn.ScanOptions{Columns: []string{"id"}, Filter: c.filter}))
 		wantRows(t, scan, strings.Fields(c.want)...)
@@ -131,7 +131,7 @@ func TestMetadataIsFilteredAndLimited(t *testing.T) {
 	for _, row := range numbered(4, "%d") {
 		f.commit(row)
 	}
-	opts := &tarn.ScanOptions{Columns: []string{"total_row_count", "kind"}, Filter: tarn.Gt("id", 1), Limit: 2}
+	opts := &tarn.ScanOptions{Columns: []string{"total_row_count", "kind"}, Filter: tarn.Where("id > 1"), Limit: 2}
 	wantRows(t, must(f.Metadata(f.ctx, "snapshots", opts)), "2 APPEND", "3 APPEND")
 	wantRows(t, must(f.Metadata(f.ctx, "files", &tarn.ScanOptions{Columns: []string{"row_count"}, Snapshot: 2})), "1", "1")
 }

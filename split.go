@@ -13,7 +13,8 @@ import (
 
 // Split is a part of a scan that another process can read by itself, with [Table.ScanSplit]. It
 // carries the scan's snapshot, columns and filter. The bytes are opaque, and are meant for a
-// process that runs the same version of Tarn.
+// process that runs the same version of Tarn. They are the caller's own, and ScanSplit only borrows
+// them.
 type Split []byte
 
 const splitKind = "split"
@@ -27,8 +28,8 @@ type splitWork struct {
 	Files    plan.Split
 }
 
-// Splits yields parts that together hold each row of the scan once. A scan of metadata or of changes,
-// or one with a limit, cannot be split.
+// Splits yields parts that together hold each row of the scan once. A keyed table has one for each
+// bucket of each partition. A scan of metadata or of changes, or one with a limit, cannot be split.
 func (s *Scan) Splits(ctx context.Context) iter.Seq2[Split, error] {
 	return func(yield func(Split, error) bool) {
 		if s.listing != nil || s.request.Limit >= 0 {

@@ -25,7 +25,7 @@ func TestStrandedSnapshotIsNoPartOfTheTable(t *testing.T) {
 	wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 2})), tarn.ErrNotFound, "expired")
 	wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 3})), tarn.ErrNotFound, "expired")
 	wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{At: time.Now()})), tarn.ErrNotFound, "expired")
-	wantError(t, errorOf(f.CreateTag(f.ctx, "t", 2)), tarn.ErrNotFound, "expired")
+	wantError(t, errorOf(f.CreateTag(f.ctx, "t", &tarn.CreateTagOptions{Snapshot: 2})), tarn.ErrNotFound, "expired")
 	wantError(t, errorOf(f.Rollback(f.ctx, &tarn.RollbackOptions{Snapshot: 2})), tarn.ErrNotFound, "expired")
 
 	f.editJSON("snapshot/snapshot-2", "snapshot/snapshot-3", func(s map[string]any) { s["id"] = 3 })

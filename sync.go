@@ -15,6 +15,8 @@ import (
 //
 // Batches are taken as by [Writer.Write], without [RowKindColumn], and the last row of a key counts.
 // They may be in any order and of any size. A [*ValueError]'s Row counts through the whole input.
+// The input is read once, on the caller's goroutine, and each batch is copied before yield returns.
+// For structs, see [BatchesOf].
 //
 // If another writer commits first, Sync compares again, and after a dozen tries it is [ErrConflict].
 // It is [ErrUnsupported] where a written row may not replace the stored one: under a merge-engine
@@ -27,11 +29,7 @@ func (t *Table) Sync(ctx context.Context, input iter.Seq2[arrow.RecordBatch, err
 // CreateAndSync is [Table.Sync] into a new table, which appears only once all of the input has been
 // written. If the name is taken, now or by then, the error is [ErrExists].
 func (c *Catalog) CreateAndSync(ctx context.Context, name string, def Definition, input iter.Seq2[arrow.RecordBatch, error]) (Mutation, error) {
-	spec, err := c.spec(ctx, def)
-	if err != nil {
-		return Mutation{}, err
-	}
-	staged, err := c.names.Stage(ctx, name, spec)
+	staged, err := c.stage(ctx, name, def)
 	if err != nil {
 		return Mutation{}, err
 	}

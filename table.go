@@ -13,6 +13,9 @@ import (
 // Table is a handle to a table. Each call sees the schema and the snapshots as they are then, whoever
 // changed them. The handle follows the table through a rename. Once the table is dropped or
 // deregistered, calls fail with [ErrNotFound], even if another has taken its name.
+//
+// It holds no open file and needs no closing, and goroutines may share it. Its methods borrow their
+// arguments, and their results are the caller's own.
 type Table struct {
 	catalog        *Catalog
 	name, location string
@@ -20,7 +23,7 @@ type Table struct {
 	publishing     chan struct{} // a lock that a context can give up on
 }
 
-// Name returns the table's name, with its namespace.
+// Name returns the table's name, with its namespace, as it was when the handle was made.
 func (t *Table) Name() string { return t.name }
 
 // Location returns the table's directory, from the warehouse's root.
@@ -53,7 +56,7 @@ func (t *Table) named(err error) error {
 	return fmt.Errorf("table %s: %w", t.name, err)
 }
 
-// Snapshot is one version of a table. The zero Snapshot stands for none.
+// Snapshot is one version of a table. The zero Snapshot stands for none. It is a plain value.
 type Snapshot struct {
 	ID   int64     // from 1, rising by one with each commit
 	Time time.Time // of the commit, to the millisecond

@@ -11,7 +11,7 @@ import (
 )
 
 // CompactOptions say how much [Table.Compact] does. By default it merges only the files that the
-// table's options say are due.
+// table's options say are due. The call borrows them.
 type CompactOptions struct {
 	// Full makes each bucket of a keyed table one sorted run without deletions, and merges all the
 	// small files of an append table, and its column files.
@@ -22,12 +22,12 @@ type CompactOptions struct {
 	Buckets int
 }
 
-// Compaction is what [Table.Compact] did.
+// Compaction is what [Table.Compact] did. It is a plain value.
 type Compaction struct {
 	Snapshot Snapshot // the zero Snapshot if there was nothing to do
 
 	FilesRead, BytesRead       int64 // replaced, and on disk until their snapshots expire
-	FilesWritten, BytesWritten int64
+	FilesWritten, BytesWritten int64 // in their place
 	FilesMoved                 int64 // to another level, without being rewritten
 }
 
@@ -40,7 +40,7 @@ func (t *Table) Compact(ctx context.Context, opts *CompactOptions) (Compaction, 
 		return Compaction{}, err
 	}
 	var r compact.Result
-	switch budget := (compact.Options{Memory: t.catalog.options.Memory, TempDir: t.catalog.options.TempDir}); {
+	switch budget := t.compacting(t.catalog.options.Memory); {
 	case o.Buckets < 0 || o.Buckets > math.MaxInt32:
 		return Compaction{}, invalid("a table cannot have %d buckets", o.Buckets)
 	case o.Buckets > 0:
@@ -59,18 +59,23 @@ func (t *Table) Compact(ctx context.Context, opts *CompactOptions) (Compaction, 
 	return Compaction{snapshotOf(r.Snapshot), r.FilesRead, r.BytesRead, r.FilesWritten, r.BytesWritten, r.FilesMoved}, t.named(err)
 }
 
+func (t *Table) compacting(memory int64) compact.Options {
+	return compact.Options{Memory: memory, TempDir: t.catalog.options.TempDir}
+}
+
 // ExpireOptions say which snapshots stay. At least one of Keep and OlderThan must be set, and a
-// snapshot expires only if both allow it.
+// snapshot expires only if both allow it. [Table.Expire] borrows them.
 type ExpireOptions struct {
 	Keep      int           // the number of newest snapshots to keep, whatever their age
 	OlderThan time.Duration // keeps the table readable as it was at any time this recent
-	DryRun    bool
+	DryRun    bool          // report what would be removed, and change nothing
 }
 
-// Removal is what [Table.Expire] or [Table.Clean] removed, or in a dry run would remove.
+// Removal is what [Table.Expire], [Table.Clean] or [Table.DeleteTag] removed, or in a dry run would
+// remove. It is the caller's own.
 type Removal struct {
-	Snapshots int64
-	Bytes     int64
+	Snapshots int64    // how many expired
+	Bytes     int64    // of the files
 	Files     []string // from the table's directory, sorted
 }
 
@@ -84,17 +89,19 @@ func (t *Table) Expire(ctx context.Context, opts *ExpireOptions) (Removal, error
 		return Removal{}, err
 	}
 	if o.Keep == 0 && o.OlderThan == 0 {
-		return Removal{}, invalid("say which snapshots to keep, by number or by age")
+		return Removal{}, invalid("say which snapshots to keep, by number or by age: set Keep or OlderThan")
 	}
 	return t.removal(upkeep.Expire(ctx, permit, upkeep.Retention{Keep: o.Keep, OlderThan: o.OlderThan, DryRun: o.DryRun}))
 }
 
-// CleanOptions configure [Table.Clean].
+// CleanOptions configure [Table.Clean], which borrows them.
 type CleanOptions struct {
 	// OlderThan spares younger files; 0 means a day. It must be longer than any write that is under
 	// way, since nothing refers to a commit's files until it lands.
 	OlderThan time.Duration
-	DryRun    bool
+
+	// DryRun reports what would be removed, and changes nothing.
+	DryRun bool
 }
 
 // Clean removes the files that nothing refers to, such as those of a writer that was killed. It
@@ -115,15 +122,15 @@ func (t *Table) removal(r upkeep.Report, err error) (Removal, error) {
 	return Removal{Snapshots: r.Snapshots, Bytes: r.Bytes, Files: r.Paths}, nil
 }
 
-// VerifyOptions configure [Table.Verify].
+// VerifyOptions configure [Table.Verify], which borrows them.
 type VerifyOptions struct {
 	Deep bool // read every column of every row, and not only the keys
 }
 
-// Verification is what [Table.Verify] found sound.
+// Verification is what [Table.Verify] found sound. It is a plain value.
 type Verification struct {
 	Snapshots    int64 // tags and the snapshots of branches included
-	Files, Bytes int64
+	Files, Bytes int64 // each counted once
 	Rows         int64 // in those files, so old versions count too
 }
 
@@ -141,19 +148,14 @@ func (t *Table) Verify(ctx context.Context, opts *VerifyOptions) (Verification, 
 	return Verification(checked), nil
 }
 
-// failed explains an error from reading the scan's snapshot.
-func (s *Scan) failed(ctx context.Context, err error) error {
-	return s.table.named(upkeep.Explain(ctx, s.view, s.snapshot.ID, err))
-}
-
 // Space is the bytes of a table's data, index and manifest files, by what keeps them. A file counts
-// under the first of these that needs it.
+// under the first of these that needs it. It is a plain value.
 type Space struct {
 	Live         int64 // the latest snapshot
 	History      int64 // older snapshots
 	Consumers    int64 // snapshots that would have expired but for a consumer
-	Tags         int64
-	Branches     int64
+	Tags         int64 // tagged snapshots
+	Branches     int64 // the snapshots of other engines' branches
 	Iceberg      int64 // the view
 	Unreferenced int64 // of writes that are under way, or were killed: see [Table.Clean]
 }

@@ -48,7 +48,7 @@ func TestCommitsDuringACompactionWin(t *testing.T) {
 	f.commit(`1, "a"`, `2, "a"`, `3, "a"`)
 	f.commit(`1, "b"`, `2, "b"`, `3, "b"`)
 	must(f.pausing("Create", "bucket-0", func() { f.commit(`1, "c"`, "-D 2") }).Compact(f.ctx, fully))
-	must(f.Commit(f.ctx, []tarn.Prepared{early}, nil))
+	must(f.CommitPrepared(f.ctx, []tarn.Prepared{early}, nil))
 	f.want(nil, "1 c", "3 prepared first")
 	must(f.Compact(f.ctx, fully))
 	f.want(nil, "1 c", "3 prepared first")

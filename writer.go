@@ -19,27 +19,10 @@ import (
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-// RowKindColumn is a column that no table has but any batch or struct may, to say what each row
-// does. It holds a [RowKind], its name ("insert", "update_before", "update_after" or "delete"), or
-// Paimon's "+I", "-U", "+U" or "-D". Without it every row is an Insert.
-const RowKindColumn = conform.RowKindColumn
-
-// RowKind says what a written row does to its key.
-type RowKind int8
-
-// Insert and UpdateAfter set the row of a key, whether or not it has one. UpdateBefore and Delete
-// remove it, and need only the key's columns; a table without a key refuses them.
-const (
-	Insert RowKind = iota
-	UpdateBefore
-	UpdateAfter
-	Delete
-)
-
-// WriteOptions configure a [Writer].
+// WriteOptions configure a [Writer]. The call that makes it borrows them.
 type WriteOptions struct {
 	// Overwrite makes the rows replace the partitions that they touch, or all of a table without
-	// partitions. Such a writer commits once.
+	// partitions, even if there are no rows. Such a writer commits once.
 	Overwrite bool
 
 	// AddColumns are columns that the table is to have. The first commit adds those that it lacks,
@@ -53,7 +36,9 @@ type WriteOptions struct {
 //
 // After a commit it takes more rows for the next. But once it has failed to store or commit rows
 // that it accepted, every call fails, so no later commit can hide the loss. Close it when done.
-// Calls from several goroutines take turns.
+//
+// Calls from several goroutines take turns, and a commit takes the rows that any of them has
+// written. The writer copies what it is given, and its results are the caller's own.
 type Writer struct {
 	table   *Table
 	permit  *gate.Permit
@@ -65,7 +50,8 @@ type Writer struct {
 	ended  error          // why it takes no more rows
 }
 
-// NewWriter returns a writer, or [ErrUnsupported] if Tarn could not write the table rightly.
+// NewWriter returns a writer, or [ErrUnsupported] if Tarn could not write the table rightly. The
+// caller closes it.
 func (t *Table) NewWriter(ctx context.Context, opts *WriteOptions) (*Writer, error) {
 	permit, err := t.permit(ctx)
 	if err != nil {
@@ -79,14 +65,19 @@ func (t *Table) NewWriter(ctx context.Context, opts *WriteOptions) (*Writer, err
 }
 
 func (t *Table) newWriter(permit *gate.Permit, opts WriteOptions, creates bool) (*Writer, error) {
-	o := t.catalog.options
-	engine, err := write.New(permit, write.Options{Memory: o.Memory, TempDir: o.TempDir, Overwrite: opts.Overwrite})
+	o := t.writing()
+	o.Overwrite = opts.Overwrite
+	engine, err := write.New(permit, o)
 	if err != nil {
 		return nil, t.named(err)
 	}
 	w := &Writer{table: t, permit: permit, engine: engine}
 	w.creates.Store(creates)
 	return w, nil
+}
+
+func (t *Table) writing() write.Options {
+	return write.Options{Memory: t.catalog.options.Memory, TempDir: t.catalog.options.TempDir}
 }
 
 // Definition returns the definition that the writer writes by.
@@ -97,9 +88,10 @@ func (w *Writer) Schema() *arrow.Schema { return types.ArrowSchema(w.permit.Sche
 
 // Write adds a batch to the next commit. It copies the rows, so the batch may be released or reused.
 //
-// Columns match by name. A missing one is NULL, and an unknown one is an error. Other Arrow types
-// are converted, provided that no value changes. A batch that does not fit the table is refused
-// whole, with [ErrInvalid] or a [*ValueError], and the writer is as it was.
+// Columns match by name. A missing one is NULL, also in an upsert, and an unknown one is an error.
+// Other Arrow types are converted, provided that no value changes. A batch that does not fit the table
+// is refused whole, with [ErrInvalid] or a [*ValueError], and the writer is as it was. Any other
+// error, an ended context included, ends the writer.
 func (w *Writer) Write(ctx context.Context, batch arrow.RecordBatch) error {
 	schema := w.permit.Schema
 	var keyIDs []int
@@ -159,8 +151,7 @@ func (w *Writer) Commit(ctx context.Context, opts *CommitOptions) (snapshot Snap
 }
 
 func (t *Table) apply(ctx context.Context, permit *gate.Permit, changes commit.Changes, o CommitOptions) (Snapshot, error) {
-	memory := write.Options{Memory: t.catalog.options.Memory, TempDir: t.catalog.options.TempDir}
-	s, err := write.Commit(ctx, permit, changes, memory, commit.Options{Renumber: write.Renumberer(permit), Writer: o.WriterID, Checkpoint: o.mark()})
+	s, err := write.Commit(ctx, permit, changes, t.writing(), commit.Options{Renumber: write.Renumberer(permit), Writer: o.WriterID, Checkpoint: o.mark()})
 	if errors.Is(err, checkpoint.ErrRepeated) {
 		t.warn(write.Discard(ctx, permit, changes))
 	} else if err != nil {
@@ -188,7 +179,7 @@ func (w *Writer) do(ctx context.Context, step func() error) error {
 		err = step()
 	}
 	if err = w.table.named(err); err != nil {
-		w.ended = fmt.Errorf("the writer failed earlier: %w", err)
+		w.ended = fmt.Errorf("the writer failed earlier, so make a new one: %w", err)
 	}
 	return err
 }
@@ -207,6 +198,6 @@ func (w *Writer) Close() error {
 	ctx, cancel := gate.Outlast(context.Background())
 	defer cancel()
 	err := w.engine.Abort(ctx)
-	w.engine, w.ended = nil, invalid("the writer is closed")
+	w.engine, w.ended = nil, invalid("the writer is closed; make a new one")
 	return w.table.named(err)
 }

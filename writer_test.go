@@ -280,7 +280,7 @@ func TestAPreparedPartIsCommittedOnce(t *testing.T) {
 			defer func() { check(w.Close()) }()
 			return must(w.Prepare(f.ctx))
 		}
-		commit := func(parts ...tarn.Prepared) error { return errorOf(f.Commit(f.ctx, parts, nil)) }
+		commit := func(parts ...tarn.Prepared) error { return errorOf(f.CommitPrepared(f.ctx, parts, nil)) }
 		wantRefused := func(part tarn.Prepared, rows ...string) {
 			t.Helper()
 			wantError(t, commit(part), tarn.ErrConflict, "")
@@ -306,7 +306,7 @@ func TestHandedOffBytesAreChecked(t *testing.T) {
 		split = must(s, err)
 	}
 	commit := func(table *tarn.Table, data []byte) error {
-		return errorOf(table.Commit(f.ctx, []tarn.Prepared{data}, nil))
+		return errorOf(table.CommitPrepared(f.ctx, []tarn.Prepared{data}, nil))
 	}
 	scan := func(table *tarn.Table, data []byte) error { return errorOf(table.ScanSplit(f.ctx, data)) }
 	sibling, stranger := must(f.catalog.Create(f.ctx, "other", shapes["keyed"])), create(t, shapes["append"])

@@ -14,7 +14,7 @@ import (
 	"github.com/tarnlake/tarn"
 )
 
-// Options configure a handler.
+// Options configure a handler. [NewHandler] copies them.
 type Options struct {
 	// Token is the bearer token that every request but GET /health must carry. Without one, the
 	// handler answers only requests whose Host is localhost or a loopback address. That keeps out
@@ -29,6 +29,7 @@ type handler struct {
 	catalog   *tarn.Catalog
 	options   Options
 	mux       *http.ServeMux
+	patterns  []string // of every route, which a ServeMux cannot list
 	endpoints []string // as the config route advertises them
 	loads     *loads
 }
@@ -44,7 +45,8 @@ const (
 
 // NewHandler returns the REST catalog of a warehouse, with its routes under /v1/ and at /health.
 // The options may be nil. Work on a request ends with the request's context; timeouts are left to
-// the server.
+// the server. The handler keeps the catalog and the logger, serves any number of requests at once, and
+// needs no closing.
 func NewHandler(catalog *tarn.Catalog, opts *Options) http.Handler {
 	h := &handler{catalog: catalog, options: *cmp.Or(opts, new(Options)), mux: http.NewServeMux()}
 	h.options.Logger = cmp.Or(h.options.Logger, slog.New(slog.DiscardHandler))
@@ -75,6 +77,7 @@ func NewHandler(catalog *tarn.Catalog, opts *Options) http.Handler {
 }
 
 func (h *handler) handle(pattern string, serve route) {
+	h.patterns = append(h.patterns, pattern)
 	h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if err := serve(w, r); err != nil {
 			h.fail(w, r, err)

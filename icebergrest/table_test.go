@@ -74,7 +74,7 @@ func TestOnlyReferencedSnapshots(t *testing.T) {
 		f.commit("db.t")
 		f.load(tableT)
 	}
-	must(f.table("db.t").CreateTag(t.Context(), "first", 1))
+	must(f.table("db.t").CreateTag(t.Context(), "first", &tarn.CreateTagOptions{Snapshot: 1}))
 	all, allTag := f.load(tableT + "?snapshots=all")
 	refs, refsTag := f.load(tableT + "?snapshots=refs")
 	if !slices.Equal(all.snapshots(), []float64{1, 2, 3}) || !slices.Equal(refs.snapshots(), []float64{1, 3}) || allTag == refsTag {

@@ -21,7 +21,7 @@ func alterBy(t *testing.T, e Engine, table Table, changes ...Change) {
 		}
 		handle, err := Tarn{}.openTable(t.Context(), table)
 		check(t, err)
-		check(t, handle.Alter(t.Context(), map[string]tarn.Change{
+		check(t, handle.Alter(t.Context(), map[string]tarn.Alteration{
 			"add-column": add, "drop-column": tarn.DropColumn(c.Name), "rename-column": tarn.RenameColumn(c.Name, c.To), "set-type": tarn.ForceType(c.Name, c.Type),
 		}[c.Op]))
 	}

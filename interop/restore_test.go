@@ -17,7 +17,7 @@ func rollBack(t *testing.T, table Table, to tarn.RollbackOptions) {
 
 func tagByTarn(t *testing.T, table Table, name string) {
 	t.Helper()
-	_, err := opened(t, table).CreateTag(t.Context(), name, 0)
+	_, err := opened(t, table).CreateTag(t.Context(), name, nil)
 	check(t, err)
 }
 
@@ -175,7 +175,7 @@ func TestJavaAndTarnShareTags(t *testing.T) {
 	}
 	rollBack(t, table, tarn.RollbackOptions{Tag: "by Tarn"})
 	check(t, java.call(t.Context(), "delete-tag", table, "by Tarn", nil))
-	_, err := opened(t, table).DeleteTag(t.Context(), "by-java", false)
+	_, err := opened(t, table).DeleteTag(t.Context(), "by-java", nil)
 	check(t, err)
 	expect(t, table, Query{}, rows(0), java, ours)
 	expectTidy(t, table)

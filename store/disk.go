@@ -18,7 +18,7 @@ import (
 )
 
 // Disk returns a store in a local directory, which is made on the first write. The file system
-// must support hard links. Any number of processes may share the directory.
+// must support hard links. Any number of goroutines may share the store, and of processes the directory.
 //
 // A directory outlives its objects. Deleting its name removes it if it is empty, and does nothing
 // otherwise.

@@ -11,7 +11,8 @@ import (
 	"time"
 )
 
-// Memory returns an empty store that lives in this process's memory.
+// Memory returns an empty store that lives in this process's memory. It copies what goes in and what
+// comes out, and goroutines may share it.
 func Memory() Store {
 	return &memory{objects: map[string]object{}, dirs: map[string]map[child]bool{}}
 }

@@ -3,7 +3,18 @@
 //
 // Names are slash-separated paths below the store's root, valid as by io/fs.ValidPath.
 // Directories are implied by the objects in them. A missing object is an error that matches
-// io/fs.ErrNotExist. All methods may be called from several goroutines.
+// io/fs.ErrNotExist.
+//
+// # Goroutines and memory
+//
+// The methods of a [Store] may be called from several goroutines at once. They borrow the slices that
+// they are given, and keep none after they return. What they return is the caller's own.
+//
+// # Writing a store
+//
+// Any type with these methods can hold a warehouse, provided that it keeps their promises: commits
+// rest on [Upload.Commit] and [Store.Swap]. The interfaces will never gain a method. What a later
+// release can make use of, it will look for by an optional interface.
 package store
 
 import (
@@ -13,7 +24,7 @@ import (
 	"time"
 )
 
-// Reader is the read-only half of a Store.
+// Reader is the read-only half of a [Store]. Goroutines may share it.
 type Reader interface {
 	// Get returns a whole object, in memory that the caller owns.
 	Get(ctx context.Context, name string) ([]byte, error)
@@ -30,7 +41,8 @@ type Reader interface {
 	List(ctx context.Context, dir string) iter.Seq2[Info, error]
 }
 
-// Store holds the objects of one warehouse.
+// Store holds the objects of one warehouse. Goroutines may share it, it borrows the slices that it is
+// given, and it needs no closing.
 type Store interface {
 	Reader
 
@@ -55,7 +67,8 @@ type Store interface {
 	Delete(ctx context.Context, names ...string) error
 }
 
-// Upload is an object being written by one goroutine. It ends with Commit or Abort.
+// Upload is an object being written by one goroutine. It ends with Commit or Abort, and the
+// caller must call one of them. Write copies or sends its bytes before it returns.
 type Upload interface {
 	io.Writer
 
@@ -68,10 +81,10 @@ type Upload interface {
 	Abort()
 }
 
-// Info describes an object, or a directory in a listing.
+// Info describes an object, or a directory in a listing. It is a plain value.
 type Info struct {
-	Name    string // the last element of the path
-	Size    int64
-	ModTime time.Time // may be zero for a directory
-	IsDir   bool
+	Name    string    // the last element of the path
+	Size    int64     // in bytes
+	ModTime time.Time // of the last write; may be zero for a directory
+	IsDir   bool      // and not an object
 }

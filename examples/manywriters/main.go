@@ -67,7 +67,7 @@ func coordinate(ctx context.Context, dir string, sensors []string) error {
 		return err
 	}
 
-	snapshot, err := table.Commit(ctx, parts, nil)
+	snapshot, err := table.CommitPrepared(ctx, parts, nil)
 	if err != nil {
 		return err
 	}
@@ -111,12 +111,9 @@ func openTable(ctx context.Context, dir string) (*tarn.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if table, err := cat.Table(ctx, tableName); !errors.Is(err, tarn.ErrNotFound) {
-		return table, err
-	}
 	def, err := tarn.DefinitionOf[reading]()
 	if err != nil {
 		return nil, err
 	}
-	return cat.Create(ctx, tableName, def)
+	return cat.CreateIfNotExists(ctx, tableName, def)
 }

@@ -59,12 +59,7 @@ func openTable(ctx context.Context, dir string) (*tarn.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	const name = "quickstart.orders"
-	table, err := cat.Create(ctx, name, def)
-	if errors.Is(err, tarn.ErrExists) {
-		return cat.Table(ctx, name)
-	}
-	return table, err
+	return cat.CreateIfNotExists(ctx, "quickstart.orders", def)
 }
 
 func commit(ctx context.Context, table *tarn.Table, opts *tarn.WriteOptions, rows []order) (snapshot tarn.Snapshot, err error) {

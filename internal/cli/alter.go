@@ -62,7 +62,7 @@ rewritten them.`,
 	return cmd
 }
 
-func parseChanges(action string, args []string, allowLoss bool) (changes []tarn.Change, err error) {
+func parseChanges(action string, args []string, allowLoss bool) (changes []tarn.Alteration, err error) {
 	if allowLoss && action != "set-type" {
 		return nil, usagef("--allow-loss goes with set-type only")
 	}
@@ -112,7 +112,7 @@ func (r alterResult) String() string {
 	return output.Safe(r.Table) + " already has these " + r.what
 }
 
-func (a *app) alter(ctx context.Context, name, action string, changes []tarn.Change) (result, error) {
+func (a *app) alter(ctx context.Context, name, action string, changes []tarn.Alteration) (result, error) {
 	table, err := a.table(ctx, name)
 	if err != nil {
 		return nil, err

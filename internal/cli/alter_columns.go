@@ -10,7 +10,7 @@ import (
 )
 
 // parseColumnChanges reads the arguments of an action on columns.
-func parseColumnChanges(action string, args []string, allowLoss bool) (changes []tarn.Change, err error) {
+func parseColumnChanges(action string, args []string, allowLoss bool) (changes []tarn.Alteration, err error) {
 	switch action {
 	case "add-column":
 		if len(args) > 1 && !strings.ContainsAny(args[0], " \t") {
@@ -52,7 +52,7 @@ func parseColumnChanges(action string, args []string, allowLoss bool) (changes [
 // rowPath matches what comes before a member's name in "address.zip INT".
 var rowPath = regexp.MustCompile("^\\s*((?:(?:[\\pL\\pN_]+|`[^`]+`|\"[^\"]+\")\\.)+)")
 
-func parseAddition(sql string) (changes []tarn.Change, err error) {
+func parseAddition(sql string) (changes []tarn.Alteration, err error) {
 	prefix := rowPath.FindString(sql)
 	columns, err := tarn.ParseColumns(sql[len(prefix):])
 	switch {
@@ -67,7 +67,7 @@ func parseAddition(sql string) (changes []tarn.Change, err error) {
 		return nil, usagef("add-column %q: give each member of a ROW as an argument of its own", sql)
 	}
 	row := strings.NewReplacer("`", "", `"`, "").Replace(strings.TrimSpace(prefix[:len(prefix)-1]))
-	return []tarn.Change{tarn.AddMember(row, columns[0])}, nil
+	return []tarn.Alteration{tarn.AddMember(row, columns[0])}, nil
 }
 
 // warnOfTypes points out what a change of type did beyond the obvious.

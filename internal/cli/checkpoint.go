@@ -45,6 +45,6 @@ func (l *loader) replay(ctx context.Context, cat *tarn.Catalog) (repeated bool, 
 		return false, err
 	}
 	// This finishes what a crash cut short after the commit.
-	_, err = table.Commit(ctx, nil, &l.once)
+	_, err = table.CommitPrepared(ctx, nil, &l.once)
 	return true, err
 }

@@ -85,7 +85,7 @@ func (a *app) historyCommand() *cobra.Command {
 			}
 			ctx := cmd.Context()
 			return a.printListing(ctx, args[0], &selection, func(table *tarn.Table, opts *tarn.ScanOptions) (*tarn.Scan, error) {
-				scan, err := table.History(ctx, files, within.timeRange(), opts)
+				scan, err := table.FileHistory(ctx, files, within.timeRange(), opts)
 				if err == nil && within == (rangeFlags{}) {
 					err = a.warnOfExpiry(ctx, table)
 				}

@@ -36,7 +36,7 @@ func (a *app) createTagCommand() *cobra.Command {
 	cmd.Flags().Var(&snapshot, "snapshot", "tag snapshot `N` (default the latest)")
 	return a.onTable(cmd, "Tagging", func(ctx context.Context, table *tarn.Table) (result, error) {
 		name := cmd.Flags().Arg(1)
-		s, err := table.CreateTag(ctx, name, snapshot.value)
+		s, err := table.CreateTag(ctx, name, &tarn.CreateTagOptions{Snapshot: snapshot.value})
 		a.committed = err == nil
 		return tagResult{table.Name(), name, s.ID}, err
 	})
@@ -62,7 +62,7 @@ func (a *app) deleteTagCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, dryRunUsage)
 	return a.onTable(cmd, "Deleting a tag of", func(ctx context.Context, table *tarn.Table) (result, error) {
 		name := cmd.Flags().Arg(1)
-		r, err := table.DeleteTag(ctx, name, dryRun)
+		r, err := table.DeleteTag(ctx, name, &tarn.DeleteTagOptions{DryRun: dryRun})
 		return untagResult{removalOf(table, r, dryRun), name}, err
 	})
 }

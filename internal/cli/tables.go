@@ -189,7 +189,7 @@ func (a *app) flagsCommand() *cobra.Command {
 		Short:   "Show the feature flags that are set, and those this build knows",
 		Example: "  tarn catalog flags --format jsonl",
 	}, func(ctx context.Context, cat *tarn.Catalog, _ []string) (result, error) {
-		flags, err := cat.Flags(ctx)
+		flags, err := cat.FeatureFlags(ctx)
 		if flags.Reader&^flags.KnownReader != 0 {
 			refusal, err = err, nil
 		}

@@ -3,6 +3,7 @@ package conform
 import (
 	"bytes"
 	"errors"
+	"strconv"
 
 	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -11,11 +12,14 @@ import (
 // RowKindColumn is the reserved column that says what each row does to its key.
 const RowKindColumn = "_row_kind"
 
-var kindNames = [...][2][]byte{
-	merge.Insert:       {[]byte("+I"), []byte("insert")},
-	merge.UpdateBefore: {[]byte("-U"), []byte("update_before")},
-	merge.UpdateAfter:  {[]byte("+U"), []byte("update_after")},
-	merge.Delete:       {[]byte("-D"), []byte("delete")},
+// ChangeTypeColumn is the column of the change feed that holds the name of each row's kind.
+const ChangeTypeColumn = "_change_type"
+
+var kindNames = [...]struct{ short, long string }{
+	merge.Insert:       {"+I", "insert"},
+	merge.UpdateBefore: {"-U", "update_before"},
+	merge.UpdateAfter:  {"+U", "update_after"},
+	merge.Delete:       {"-D", "delete"},
 }
 
 var errNotKind = errors.New("not a row kind: use +I, -U, +U or -D; insert, update_before, update_after or delete; or the integers 0 to 3")
@@ -45,18 +49,27 @@ func namedKinds(s source) ([]int8, error) {
 	}
 	kinds := make([]int8, s.n)
 	for i := range kinds {
-		if kinds[i] = kindNamed(names.value(i)); kinds[i] < 0 {
-			return nil, NewValueError(i, string(names.value(i)), errNotKind)
+		if kinds[i], err = KindNamed(i, names.value(i)); err != nil {
+			return nil, err
 		}
 	}
 	return kinds, nil
 }
 
-func kindNamed(name []byte) int8 {
+// KindNamed reads either name of a kind, in any case. The row is for the error.
+func KindNamed(row int, name []byte) (int8, error) {
 	for kind, names := range kindNames {
-		if bytes.EqualFold(name, names[0]) || bytes.EqualFold(name, names[1]) {
-			return int8(kind)
+		if bytes.EqualFold(name, []byte(names.short)) || bytes.EqualFold(name, []byte(names.long)) {
+			return int8(kind), nil
 		}
 	}
-	return -1
+	return 0, NewValueError(row, string(name), errNotKind)
+}
+
+// KindName returns the long name of a kind, or the number of what is none.
+func KindName(kind int8) string {
+	if kind < merge.Insert || kind > merge.Delete {
+		return strconv.Itoa(int(kind))
+	}
+	return kindNames[kind].long
 }

@@ -98,11 +98,6 @@ func IsNull(column string) Expr {
 	return Expr{kind: kindIsNull, subject: operand{column: column}}
 }
 
-// Like matches a text column against a pattern with no escape character.
-func Like(column, pattern string) Expr {
-	return Expr{kind: kindLike, subject: operand{column: column}, operands: []operand{{literal: literalOf(pattern)}}}
-}
-
 // And holds where all its terms do. With none it accepts every row.
 func And(terms ...Expr) Expr { return join(kindAnd, terms) }
 

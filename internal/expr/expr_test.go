@@ -153,7 +153,7 @@ func TestGoValues(t *testing.T) {
 		{expr.In("x"), "INT", "1|NULL", "00"},
 		{expr.Not(expr.In("x")), "INT", "1|NULL", "11"},
 		{must.Get(expr.Parse("x IN (?) AND x <> ? AND x <> '?'", []string{"a", "b' OR 1=1"}, "a")), "STRING", "a|b|b' OR 1=1", "001"},
-		{expr.And(expr.Expr{}, expr.Like("x", "a%")), "STRING", "ab|b", "10"},
+		{expr.And(expr.Expr{}, must.Get(expr.Parse("x LIKE 'a%'"))), "STRING", "ab|b", "10"},
 		{expr.Or(expr.Expr{}, expr.IsNull("x")), "INT", "1|NULL", "11"},
 		{expr.Or(), "INT", "1", "0"},
 		{expr.IsNull("x"), "ARRAY<INT>", "NULL|NULL", "11"},

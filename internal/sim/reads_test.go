@@ -60,7 +60,7 @@ func (m *model) lastCheckpoint(p *process) *task {
 
 func lastCheckpoint(ctx context.Context, table *tarn.Table) (tarn.Checkpoint, error) {
 	c, err := table.LastCheckpoint(ctx, writerID)
-	if errors.Is(err, tarn.ErrNotFound) {
+	if c.Number < 0 {
 		return tarn.Checkpoint{}, nil
 	}
 	return c, err
@@ -176,7 +176,7 @@ func (m *model) audit() error {
 func (m *model) checkTags() error {
 	for _, g := range m.tags {
 		if !g.sure && !g.gone {
-			if _, err := m.table.DeleteTag(m.ctx, g.name, false); err != nil && !errors.Is(err, tarn.ErrNotFound) {
+			if _, err := m.table.DeleteTag(m.ctx, g.name, nil); err != nil && !errors.Is(err, tarn.ErrNotFound) {
 				return fmt.Errorf("delete tag %s: %w", g.name, err)
 			}
 			g.gone = true

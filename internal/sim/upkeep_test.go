@@ -53,7 +53,7 @@ func (m *model) tag(p *process) *task {
 		return &task{
 			name: "delete tag " + g.name,
 			run: func(ctx context.Context) error {
-				_, err := p.table.DeleteTag(ctx, g.name, false)
+				_, err := p.table.DeleteTag(ctx, g.name, nil)
 				return err
 			},
 			judge: func(err error) error { g.gone = err == nil; return nil },
@@ -67,7 +67,7 @@ func (m *model) tag(p *process) *task {
 	return &task{
 		name: fmt.Sprint("tag ", g.snapshot, " as ", g.name), refusals: []error{tarn.ErrNotFound},
 		run: func(ctx context.Context) error {
-			_, err := p.table.CreateTag(ctx, g.name, g.snapshot)
+			_, err := p.table.CreateTag(ctx, g.name, &tarn.CreateTagOptions{Snapshot: g.snapshot})
 			return err
 		},
 		judge: func(err error) error {

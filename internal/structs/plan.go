@@ -59,7 +59,7 @@ func bind(members []member, fields []types.Field, locate func(string, error) err
 			continue
 		}
 		m := members[positions[i]]
-		c, err := newCodec(m.goType, f.Type)
+		c, err := columnCodec(m.goType, f)
 		if err != nil {
 			return nil, locate(f.Name, err)
 		}

@@ -30,7 +30,7 @@ func TestEmptyTable(t *testing.T) {
 		x := create(t, mode, keyedPairs, "")
 		x.holds(nil, "")
 		x.write("1 a, 2 b")
-		x.must(x.Delete(t.Context(), tarn.Filter{}))
+		x.must(x.Delete(t.Context(), tarn.Where("TRUE")))
 		x.holds(nil, "")
 		x.must(x.Compact(t.Context(), &tarn.CompactOptions{Full: true}))
 		x.holds(nil, "")
@@ -150,7 +150,7 @@ func TestTagOutlivesItsSnapshot(t *testing.T) {
 			x := createBy(t, ours, keyedPairs, "bucket=1 "+options)
 			x.write("1 a, 2 b")
 			x.write("2 c")
-			x.must(x.CreateTag(t.Context(), "kept", 0))
+			x.must(x.CreateTag(t.Context(), "kept", nil))
 			x.write("1 d, 3 e")
 			x.must(x.Compact(t.Context(), &tarn.CompactOptions{Full: true}))
 			x.must(x.Expire(t.Context(), &tarn.ExpireOptions{Keep: 1}))
@@ -162,7 +162,7 @@ func TestTagOutlivesItsSnapshot(t *testing.T) {
 			expect(t, interop.View{Location: x.current().MetadataLocation, Tag: "kept"}, pairs("1 a, 2 c"), tagFaults)
 			expect(t, interop.View{Location: x.current().MetadataLocation, Snapshot: 2}, pairs("1 a, 2 c"), nil)
 
-			x.must(x.DeleteTag(t.Context(), "kept", false))
+			x.must(x.DeleteTag(t.Context(), "kept", nil))
 			x.holds(nil, "1 d, 2 c, 3 e")
 		})
 	}

@@ -238,7 +238,7 @@ func (s *script) addColumn() {
 
 func (s *script) tag() {
 	name := s.newName()
-	tagged, err := s.CreateTag(s.t.Context(), name, pick(s.Rand, s.versions...))
+	tagged, err := s.CreateTag(s.t.Context(), name, &tarn.CreateTagOptions{Snapshot: pick(s.Rand, s.versions...)})
 	check(s.t, err)
 	s.tags[name] = s.scan(interop.View{Snapshot: tagged.ID})
 }

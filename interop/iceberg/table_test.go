@@ -70,7 +70,7 @@ func (x *table) commit(e interop.Engine, c interop.Commit) {
 	check(x.t, e.Write(x.t.Context(), x.spec, c))
 }
 
-func (x *table) alter(changes ...tarn.Change) {
+func (x *table) alter(changes ...tarn.Alteration) {
 	x.t.Helper()
 	check(x.t, x.Alter(x.t.Context(), changes...))
 }

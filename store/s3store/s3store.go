@@ -25,7 +25,8 @@ import (
 	"github.com/tarnlake/tarn/store"
 )
 
-// Options say how to reach the bucket. The zero value takes everything from the environment.
+// Options say how to reach the bucket. The zero value takes everything from the environment. [Open]
+// copies them, and keeps what Config points to, such as its credentials and HTTP client.
 type Options struct {
 	// Config holds the credentials, region and retry policy. The default is the AWS SDK's: its
 	// environment variables, shared files and credential chain. The region defaults to us-east-1.
@@ -40,7 +41,8 @@ type Options struct {
 }
 
 // Open returns the store at "s3://bucket/prefix" or "s3a://bucket/prefix". The prefix is optional,
-// and is taken literally, with no percent-decoding. Open sends no request to S3.
+// and is taken literally, with no percent-decoding. Open sends no request to S3. Goroutines may
+// share the store, and it needs no closing.
 func Open(ctx context.Context, location string, opts *Options) (store.Store, error) {
 	name, prefix, err := parseLocation(location)
 	if err != nil {

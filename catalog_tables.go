@@ -2,36 +2,15 @@ package tarn
 
 import "context"
 
-// CreateNamespace makes a namespace, which may have no properties. One such as "a.b" lies inside "a",
-// which must exist. Making a table makes its namespaces without this call.
-func (c *Catalog) CreateNamespace(ctx context.Context, name string, properties map[string]string) error {
-	return c.names.CreateNamespace(ctx, name, properties)
-}
-
-// NamespaceProperties returns the properties of a namespace, which Tarn only stores.
-func (c *Catalog) NamespaceProperties(ctx context.Context, name string) (map[string]string, error) {
-	return c.names.Properties(ctx, name)
-}
-
-// AlterNamespace removes some properties of a namespace and then sets some, in one change.
-func (c *Catalog) AlterNamespace(ctx context.Context, name string, set map[string]string, unset []string) error {
-	return c.names.AlterNamespace(ctx, name, set, unset)
-}
-
-// DropNamespace removes a namespace, or fails with [ErrNotEmpty].
-func (c *Catalog) DropNamespace(ctx context.Context, name string) error {
-	return c.names.DropNamespace(ctx, name)
-}
-
-// DropOptions configure [Catalog.Drop].
+// DropOptions configure [Catalog.Drop], which borrows them.
 type DropOptions struct {
 	DryRun bool // report what would be deleted, and change nothing
 }
 
-// Dropped is what a dropped table's directory held.
+// Dropped is what a dropped table's directory held. It is a plain value.
 type Dropped struct {
-	Location     string
-	Files, Bytes int64
+	Location     string // the directory, from the warehouse's root
+	Files, Bytes int64  // deleted, or in a dry run to be deleted
 }
 
 // Drop takes a table out of the catalog, which frees its name, and then deletes its directory. Files
@@ -68,17 +47,4 @@ func (c *Catalog) Deregister(ctx context.Context, name string) (location string,
 // tables. It moves nothing. It also finishes any create or drop that was cut short.
 func (c *Catalog) Migrate(ctx context.Context) (tables int, err error) {
 	return c.names.Migrate(ctx)
-}
-
-// Flags are a catalog's feature flags: a bit for each feature that a reader, or a writer, must know.
-type Flags struct {
-	Reader, Writer           uint64
-	KnownReader, KnownWriter uint64 // to this build
-}
-
-// Flags returns the catalog's feature flags. Like every call, it fails with [ErrIncompatible] on a
-// reader flag that this build does not know, but it returns the flags with that error.
-func (c *Catalog) Flags(ctx context.Context) (Flags, error) {
-	set, known, err := c.names.Flags(ctx)
-	return Flags{set.Reader, set.Writer, known.Reader, known.Writer}, err
 }

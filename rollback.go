@@ -6,40 +6,13 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/engine/rollback"
-	"github.com/tarnlake/tarn/internal/engine/upkeep"
 )
 
-// CreateTag names a snapshot, or the latest if snapshot is 0, and returns it. A tag stays readable
-// after its snapshot has expired. A name that is taken is [ErrExists]; one of only digits is refused.
-func (t *Table) CreateTag(ctx context.Context, name string, snapshot int64) (Snapshot, error) {
-	permit, err := t.permit(ctx)
-	if err != nil {
-		return Snapshot{}, err
-	}
-	s, err := upkeep.CreateTag(ctx, permit, name, snapshot)
-	if err == nil {
-		t.republish(ctx, permit.View, 0)
-	}
-	return snapshotOf(s), t.named(err)
-}
-
-// DeleteTag removes a tag, and the files that only it kept. A dry run only lists them.
-func (t *Table) DeleteTag(ctx context.Context, name string, dryRun bool) (Removal, error) {
-	permit, err := t.permit(ctx)
-	if err != nil {
-		return Removal{}, err
-	}
-	report, err := upkeep.DeleteTag(ctx, permit, name, dryRun)
-	if err == nil && !dryRun {
-		t.republish(ctx, permit.View, 0)
-	}
-	return t.removal(report, err)
-}
-
-// RollbackOptions name the state that [Table.Rollback] restores, by one of the fields.
+// RollbackOptions name the state that [Table.Rollback] restores, by one of the fields. The call
+// borrows them.
 type RollbackOptions struct {
-	Snapshot int64
-	Tag      string
+	Snapshot int64  // its id
+	Tag      string // its name
 }
 
 // Rollback commits the rows of an earlier state as a new snapshot, or returns the zero Snapshot if
