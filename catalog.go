@@ -44,7 +44,7 @@ type Catalog struct {
 }
 
 // Open returns the catalog of the warehouse in s, which may be empty. It writes nothing. The
-// catalog keeps s and the logger, and calls them from several goroutines.
+// catalog keeps s, the logger and the metrics hook, and calls them from several goroutines.
 func Open(ctx context.Context, s store.Store, opts *Options) (*Catalog, error) {
 	o := orZero(opts)
 	switch {
