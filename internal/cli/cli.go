@@ -6,11 +6,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -22,6 +19,8 @@ import (
 	"github.com/tarnlake/tarn/internal/cli/output"
 )
 
+func init() { cobra.EnableCommandSorting = false }
+
 // app is what the commands share.
 type app struct {
 	warehouse      string
@@ -29,6 +28,7 @@ type app struct {
 	format         formatFlag
 	outputPath     string
 	escapeFormulas bool
+	verbose        bool
 
 	stdout    *stdout
 	stderr    *progress
@@ -41,7 +41,7 @@ func Main() int {
 	// A closed pipe must be an error that unwinds the command, so that it removes its files.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx := cancelOnSignal()
-	a := &app{memory: defaultMemory, stdout: &stdout{}, stderr: newProgress(os.Stderr, isTerminal(os.Stderr))}
+	a := &app{stdout: &stdout{}, stderr: newProgress(os.Stderr, isTerminal(os.Stderr))}
 	cmd, err := a.root().ExecuteContextC(ctx)
 	a.stderr.stop()
 	if err == nil || a.stdout.closed.Load() {
@@ -76,8 +76,11 @@ func cancelOnSignal() context.Context {
 	return ctx
 }
 
+// Root returns a new tree of all commands and flags, to be inspected. Only Main can run one.
+func Root() *cobra.Command { return new(app).root() }
+
 func (a *app) root() *cobra.Command {
-	cobra.EnableCommandSorting = false
+	a.memory = defaultMemory
 	root := &cobra.Command{
 		Use:   "tarn",
 		Short: "Load, upsert and scan Apache Paimon tables",
@@ -101,6 +104,7 @@ Data goes to stdout, everything else to stderr.`,
 	flags.Var(&a.format, "format", "print as `FORMAT`: table, csv, tsv, jsonl, parquet or arrow (default table on a terminal, else csv)")
 	flags.StringVarP(&a.outputPath, "output", "o", "", "write to `FILE`, in the format that its extension names")
 	flags.Var(&a.memory, "memory", "`SIZE` of the buffers; past it, work spills to disk")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log commits, retries, compactions and the like to stderr")
 	completeWith(root, "format", cobra.FixedCompletions(formatNames(), cobra.ShellCompDirectiveNoFileComp))
 	completeWith(root, "warehouse", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 
@@ -149,32 +153,4 @@ func limitHeap(budget int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(max(budget+budget/4+overhead, least))
 	}
-}
-
-func (a *app) warehouseDir() string {
-	return cmp.Or(a.warehouse, os.Getenv("TARN_WAREHOUSE"), "warehouse")
-}
-
-func (a *app) catalog(ctx context.Context) (*tarn.Catalog, error) {
-	s, err := openStore(ctx, a.warehouseDir())
-	if err != nil {
-		return nil, err
-	}
-	return tarn.Open(ctx, s, &tarn.Options{Memory: int64(a.memory), Logger: slog.New(warnings{app: a})})
-}
-
-func (a *app) table(ctx context.Context, name string) (*tarn.Table, error) {
-	cat, err := a.catalog(ctx)
-	if err != nil {
-		return nil, err
-	}
-	table, err := cat.Table(ctx, name)
-	if errors.Is(err, tarn.ErrNotFound) && a.warehouseMissing() {
-		err = fmt.Errorf("%w: there is no warehouse at %s; name one with --warehouse", err, a.warehouseDir())
-	}
-	return table, err
-}
-
-func (a *app) warnf(format string, args ...any) {
-	a.stderr.printf("tarn: warning: %s\n", output.Safe(fmt.Sprintf(format, args...)))
 }

@@ -145,3 +145,66 @@ func trimmed(names []string) []string {
 	}
 	return out
 }
+
+// duration is a positive flag, spelt like an age.
+type duration time.Duration
+
+func (d *duration) Type() string { return "duration" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return "0" // which pflag leaves out of the help
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) Set(s string) error {
+	parsed, ok := parseAge(s)
+	if !ok || parsed <= 0 {
+		return errors.New("want a duration above zero, such as 500ms, 30s or 5m")
+	}
+	*d = duration(parsed)
+	return nil
+}
+
+// age is a flag such as 7d or 90m. The API takes 0 for absent, so 0s becomes a nanosecond.
+type age struct {
+	value time.Duration
+	text  string
+}
+
+func (a *age) Type() string   { return "age" }
+func (a *age) String() string { return a.text }
+
+func (a *age) Set(s string) error {
+	d, ok := parseAge(s)
+	if !ok {
+		return errors.New("want an age such as 7d, 12h or 30m")
+	}
+	a.value, a.text = max(d, 1), s
+	return nil
+}
+
+// tableVersion is a flag that names a snapshot by its id or by a tag.
+type tableVersion struct {
+	id        int64
+	tag, text string
+}
+
+func (v *tableVersion) Type() string   { return "version" }
+func (v *tableVersion) String() string { return v.text }
+
+func (v *tableVersion) Set(s string) error {
+	*v = tableVersion{text: s}
+	id, err := strconv.ParseInt(s, 10, 64)
+	if errors.Is(err, strconv.ErrSyntax) {
+		v.tag = strings.TrimPrefix(s, "tag:")
+	}
+	if v.id = id; v.tag == "" && (err != nil || id < 0) {
+		return errors.New("want a snapshot's id, 0 for the empty table, or a tag")
+	}
+	return nil
+}
+
+// emptyTable reports an explicit 0.
+func (v *tableVersion) emptyTable() bool { return v.text != "" && v.id == 0 && v.tag == "" }

@@ -76,7 +76,7 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 			visit(sub)
 		}
 	}
-	visit(new(app).root())
+	visit(Root())
 }
 
 func TestTheBudgetSetsTheSoftMemoryLimit(t *testing.T) {

@@ -3,17 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tarnlake/tarn"
 	"github.com/tarnlake/tarn/internal/cli/output"
+	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/options"
 )
 
@@ -38,12 +36,10 @@ func (a *app) icebergPublishCommand() *cobra.Command {
 		Short: "Bring the Iceberg view up to date",
 		Long: `Bring the Iceberg view up to date, or make it. It changes no row, and writes
 nothing if the view is current. Run it after another engine has committed.`,
-		Example: "  tarn iceberg publish orders",
+		Example: `  tarn iceberg publish orders
+  tarn iceberg publish orders --sql | duckdb`,
 	}
-	return a.onTable(cmd, "Publishing", func(ctx context.Context, table *tarn.Table) (result, error) {
-		view, err := table.PublishIceberg(ctx)
-		return icebergResult{table.Name(), icebergViewOf(view)}, err
-	})
+	return a.onView(cmd, "Publishing", (*tarn.Table).PublishIceberg)
 }
 
 func (a *app) icebergStatusCommand() *cobra.Command {
@@ -55,11 +51,35 @@ DuckDB. It writes nothing, and succeeds even if the view lags.`,
 		Example: `  tarn iceberg status orders
   tarn iceberg status orders --format jsonl`,
 	}
-	return a.onTable(cmd, "Checking", func(ctx context.Context, table *tarn.Table) (result, error) {
-		view, err := table.IcebergStatus(ctx)
-		return icebergResult{table.Name(), icebergViewOf(view)}, err
+	return a.onView(cmd, "Checking", (*tarn.Table).IcebergStatus)
+}
+
+// onView completes a command that reports on the view which find returns.
+func (a *app) onView(cmd *cobra.Command, doing string, find func(*tarn.Table, context.Context) (tarn.IcebergView, error)) *cobra.Command {
+	onlySQL := cmd.Flags().Bool("sql", false, "print only the SQL that reads the view in DuckDB")
+	return a.onTable(cmd, doing, func(ctx context.Context, table *tarn.Table) (result, error) {
+		view, err := find(table, ctx)
+		r := icebergResult{table.Name(), icebergViewOf(view)}
+		if err != nil || !*onlySQL {
+			return r, err
+		}
+		switch publish := "tarn iceberg publish " + shellWord(r.Table); {
+		case r.Mode == options.NoView:
+			return nil, errs.New(tarn.ErrNotFound, "the Iceberg view of %s is switched off; to switch it on: %s", r.Table, icebergSwitch(r.Table))
+		case r.SQL == "":
+			return nil, errs.New(tarn.ErrNotFound, "table %s has no Iceberg view; to make one: %s", r.Table, publish)
+		case r.Lag > 0 || r.Stale || r.FilesGone:
+			a.warnf("the view is %s; to bring it up to date: %s", r.state(), publish)
+		}
+		return sqlResult{string(r.SQL)}, nil
 	})
 }
+
+type sqlResult struct {
+	SQL string `json:"sql"`
+}
+
+func (r sqlResult) String() string { return r.SQL }
 
 // icebergView is tarn.IcebergView with the keys of the report.
 type icebergView struct {
@@ -73,16 +93,6 @@ type icebergView struct {
 	SQL              nullable   `json:"sql"`
 }
 
-// nullable is null in JSON when it is empty.
-type nullable string
-
-func (s nullable) MarshalJSON() ([]byte, error) {
-	if s == "" {
-		return []byte("null"), nil
-	}
-	return json.Marshal(string(s))
-}
-
 func icebergViewOf(v tarn.IcebergView) icebergView {
 	view := icebergView{
 		Mode: nullable(v.Mode), Location: nullable(v.Location), MetadataLocation: nullable(v.MetadataLocation),
@@ -92,36 +102,6 @@ func icebergViewOf(v tarn.IcebergView) icebergView {
 		view.SQL = nullable("SELECT * FROM iceberg_scan(" + sqlString(pairQuotes(v.Location)) + ");")
 	}
 	return view
-}
-
-// pairQuotes spells a local path with an even number of double quotes, by going into one directory
-// twice. DuckDB first parses the argument of iceberg_scan as a table's name, and fails on an open quote.
-func pairQuotes(location string) string {
-	odd := func(s string) bool { return strings.Count(s, `"`)%2 == 1 }
-	if !odd(location) || isRemote(location) {
-		return location
-	}
-	parts := strings.Split(location, "/")
-	i := slices.IndexFunc(parts, odd)
-	return strings.Join(slices.Insert(parts, i, parts[i], ".."), "/")
-}
-
-func isRemote(location string) bool { return strings.HasPrefix(location, "s3") }
-
-// sqlString returns an expression for s that a terminal shows as it is.
-func sqlString(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		switch text := string(r); {
-		case r == '\'':
-			b.WriteString("''")
-		case output.Safe(text) != text:
-			fmt.Fprintf(&b, "' || chr(%d) || '", r)
-		default:
-			b.WriteString(text)
-		}
-	}
-	return "'" + b.String() + "'"
 }
 
 func (v icebergView) state() string {
@@ -209,13 +189,4 @@ func (r icebergResult) String() string {
 // icebergSwitch returns the command that gives a table a view.
 func icebergSwitch(table string) string {
 	return "tarn alter " + shellWord(table) + " set " + options.IcebergMode + "=" + options.PositionDeletes
-}
-
-var plainWord = regexp.MustCompile(`^[\w.-]+$`)
-
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(output.Safe(s), "'", `'\''`) + "'"
 }

@@ -74,7 +74,7 @@ commits the whole rows that have come, and Ctrl-C commits nothing more.`,
 	given.register(flags)
 	flags.BoolVar(&l.write.Overwrite, "overwrite", false, "replace the partitions that the input touches, or all of an unpartitioned table")
 	flags.BoolVar(&l.addColumns, "add-columns", false, "add the input's new columns to the table, instead of refusing them")
-	flags.DurationVar(&l.commitEvery, "commit-every", 0, "follow a pipe, and commit the rows that have come after each `DURATION`")
+	flags.Var((*duration)(&l.commitEvery), "commit-every", "follow a pipe, and commit the rows that have come after each `DURATION`")
 	flags.StringVar(&l.rejectsPath, "rejects", "", "append bad rows and their reasons to `FILE`, and load the rest")
 	l.registerCheckpoint(cmd)
 	l.registerInput(cmd)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"iter"
@@ -133,44 +132,4 @@ func (a *app) printRows(ctx context.Context, fields []types.Field, batches iter.
 		}
 		return w.Close()
 	})
-}
-
-// A result is a JSON object under --format jsonl, and its String otherwise.
-type result interface{ String() string }
-
-// report prints the result of work. It opens the output first, so that a bad -o or --format is
-// found before anything is committed.
-func (a *app) report(work func() (result, error)) error {
-	format, _ := a.namedFormat()
-	if format.Binary() {
-		return usagef("this command prints no rows, so it cannot write %s; use --format jsonl", format)
-	}
-	return a.withOutput(func(dst io.Writer) error {
-		r, err := work()
-		if err != nil {
-			return err
-		}
-		return a.printResult(dst, r)
-	})
-}
-
-func (a *app) printResult(dst io.Writer, r result) error {
-	a.stderr.show(nil)
-	if format, _ := a.namedFormat(); format == output.JSONL {
-		encoder := json.NewEncoder(dst)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(r)
-	}
-	_, err := io.WriteString(dst, r.String()+"\n")
-	return err
-}
-
-// snapshotID is null in JSON when there is no snapshot.
-type snapshotID int64
-
-func (id snapshotID) MarshalJSON() ([]byte, error) {
-	if id == 0 {
-		return []byte("null"), nil
-	}
-	return json.Marshal(int64(id))
 }

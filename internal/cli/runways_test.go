@@ -5,38 +5,12 @@ import (
 	"encoding/csv"
 	"maps"
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/tarnlake/tarn/internal/shareddata"
 )
-
-// command returns the tarn command, with dir as its working and its temporary directory.
-func command(t *testing.T, dir string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), "tarn", args...)
-	cmd.Dir, cmd.Stderr = dir, new(bytes.Buffer)
-	cmd.Env = append(os.Environ(), "TARN_WAREHOUSE=", "TMPDIR="+dir, "TERM=xterm")
-	return cmd
-}
-
-func run(t *testing.T, dir string, args ...string) []byte {
-	t.Helper()
-	cmd := command(t, dir, args...)
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("tarn %s: %v: %s", strings.Join(args, " "), err, cmd.Stderr)
-	}
-	return out
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // byID returns the records of a CSV file, its header among them, by their first field.
 func byID(t *testing.T, data []byte) map[string][]string {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -78,4 +79,29 @@ func filesIn(dir string) (names []string) {
 		return nil
 	})
 	return names
+}
+
+// command returns the tarn command, with dir as its working and its temporary directory.
+func command(t *testing.T, dir string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), "tarn", args...)
+	cmd.Dir, cmd.Stderr = dir, new(bytes.Buffer)
+	cmd.Env = append(os.Environ(), "TARN_WAREHOUSE=", "TMPDIR="+dir, "TERM=xterm")
+	return cmd
+}
+
+func run(t *testing.T, dir string, args ...string) []byte {
+	t.Helper()
+	cmd := command(t, dir, args...)
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("tarn %s: %v: %s", strings.Join(args, " "), err, cmd.Stderr)
+	}
+	return out
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
 }

@@ -33,7 +33,7 @@ type serveFlags struct {
 }
 
 func (a *app) serveCommand() *cobra.Command {
-	var f serveFlags
+	f := serveFlags{timeout: 5 * time.Minute}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the warehouse as a read-only Iceberg REST catalog",
@@ -55,7 +55,7 @@ $` + tokenVariable + `.`,
 	flags.StringVar(&f.tokenFile, "token-file", "", "require the bearer token that is in `FILE`")
 	flags.StringVar(&f.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in the PEM `FILE`")
 	flags.StringVar(&f.keyFile, "tls-key", "", "the PEM `FILE` of the certificate's private key")
-	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "give up on a request after this `TIME`")
+	flags.Var((*duration)(&f.timeout), "timeout", "give up on a request after this `DURATION`")
 	return cmd
 }
 
@@ -126,9 +126,6 @@ type serveResult struct {
 func (r serveResult) String() string { return "Serving an Iceberg REST catalog at " + r.URL }
 
 func (a *app) serve(ctx context.Context, f serveFlags) error {
-	if f.timeout <= 0 {
-		return usagef("--timeout must be above zero")
-	}
 	token, err := f.token()
 	if err != nil {
 		return err

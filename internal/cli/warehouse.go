@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"log/slog"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/tarnlake/tarn"
 	"github.com/tarnlake/tarn/store"
 	"github.com/tarnlake/tarn/store/s3store"
 )
@@ -41,4 +46,37 @@ func openStore(ctx context.Context, location string) (store.Store, error) {
 func (a *app) warehouseMissing() bool {
 	_, err := os.Stat(a.warehouseDir())
 	return os.IsNotExist(err) && !urlScheme.MatchString(a.warehouseDir())
+}
+
+func (a *app) warehouseDir() string {
+	return cmp.Or(a.warehouse, os.Getenv("TARN_WAREHOUSE"), "warehouse")
+}
+
+func (a *app) catalog(ctx context.Context) (*tarn.Catalog, error) {
+	s, err := openStore(ctx, a.warehouseDir())
+	if err != nil {
+		return nil, err
+	}
+	return tarn.Open(ctx, s, &tarn.Options{Memory: int64(a.memory), Logger: slog.New(logHandler{app: a})})
+}
+
+func (a *app) table(ctx context.Context, name string) (*tarn.Table, error) {
+	cat, err := a.catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	table, err := cat.Table(ctx, name)
+	if errors.Is(err, tarn.ErrNotFound) && a.warehouseMissing() {
+		err = fmt.Errorf("%w: there is no warehouse at %s; name one with --warehouse", err, a.warehouseDir())
+	}
+	return table, err
+}
+
+const defaultNamespace = "default"
+
+func fullName(table string) string {
+	if strings.Contains(table, ".") {
+		return table
+	}
+	return defaultNamespace + "." + table
 }

@@ -66,10 +66,7 @@ func (l *loader) runStream(cmd *cobra.Command) error {
 			return usagef("--commit-every cannot be used with --%s", flag)
 		}
 	}
-	switch format, _ := l.namedFormat(); {
-	case l.commitEvery <= 0:
-		return usagef("--commit-every must be positive, as in 30s")
-	case l.toFile() || format.Binary():
+	if format, _ := l.namedFormat(); l.toFile() || format.Binary() {
 		return usagef("--commit-every never completes a file of reports; print them to stdout, as text or with --format jsonl")
 	}
 	// Part of a file is not a finished load, so only a lone pipe may be ended early with success.

@@ -1,63 +1,10 @@
 package cli
 
 import (
-	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 )
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
-
-type versionResult struct {
-	Version  string `json:"version"`
-	Go       string `json:"go"`
-	Platform string `json:"platform"`
-}
-
-func (v versionResult) String() string { return "tarn " + v.Version + " " + v.Go + " " + v.Platform }
-
-func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "version",
-		Short:             "Print the version of this build",
-		Example:           "  tarn version --format jsonl",
-		Args:              arguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error {
-			return a.report(func() (result, error) {
-				return versionResult{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}, nil
-			})
-		},
-	}
-}
-
-// addBuiltins adds cobra's help and completion commands, with examples like every other command's.
-func addBuiltins(root *cobra.Command) {
-	root.InitDefaultCompletionCmd()
-	root.InitDefaultHelpCmd()
-	for _, cmd := range root.Commands() {
-		switch cmd.Name() {
-		case "help":
-			cmd.Example = "  tarn help load"
-			cmd.Args = func(_ *cobra.Command, args []string) error {
-				topic, rest, _ := root.Find(args) // what it cannot find is left in rest
-				return knownCommand(topic, rest)
-			}
-		case "completion":
-			cmd.Example = "  source <(tarn completion bash)"
-			for _, shell := range cmd.Commands() {
-				shell.Example = "  tarn completion " + shell.Name() + " > tarn." + shell.Name()
-			}
-		}
-	}
-}
 
 func completeWith(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
 	if err := cmd.RegisterFlagCompletionFunc(flag, complete); err != nil {
