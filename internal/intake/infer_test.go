@@ -71,14 +71,30 @@ func TestLateValueWidensTheGuess(t *testing.T) {
 }
 
 func TestStrayWordIsPointedOut(t *testing.T) {
-	path := writeFile(t, "a.csv", "n,code,word\n1,1,x\n2,007,1\nTotal,x,2\nn/a,3,3\n")
-	for _, size := range []int{1, 1 << 16} {
-		var warnings []string
-		in := open(t, Options{Warn: func(m string) { warnings = append(warnings, m) }}, path)
-		in.chunkBytes = size
-		_, err := in.Infer(t.Context())
-		if want := []string{path + `, line 4: the value "Total" makes column "n" a STRING`}; err != nil || !slices.Equal(warnings, want) {
-			t.Errorf("got %q, %v", warnings, err)
+	const ifNull = "; if it means NULL, pass --null 'n/a'"
+	for values, want := range map[string]string{
+		"1 2 Total n/a":     `line 4: the value "Total" makes column "a" a STRING`,
+		"n/a 1 2":           `line 2: the value "n/a" makes column "a" a STRING` + ifNull,
+		"n/a n/a 1.5 n/a":   `line 2: the value "n/a" makes column "a" a STRING` + ifNull,
+		"1 n/a n/a 2":       `line 3: the value "n/a" makes column "a" a STRING` + ifNull,
+		"soon 2024-01-31 x": `line 2: the value "soon" makes column "a" a STRING`,
+		"1 007 x":           "",
+		"x 007 1":           "",
+		"x x x":             "",
+		"x y 1":             "",
+		"x true":            "",
+	} {
+		path := writeFile(t, "a.csv", "a\n"+strings.ReplaceAll(values, " ", "\n"))
+		if want != "" {
+			want = path + ", " + want
+		}
+		for _, size := range []int{1, 4, 8, 1 << 16} {
+			var got string
+			in := open(t, Options{Warn: func(m string) { got += m }}, path)
+			in.chunkBytes = size
+			if inferred, err := in.Infer(t.Context()); err != nil || got != want || !inferred.Fields[0].Type.IsText() {
+				t.Errorf("%s in chunks of %d: got %v, %q, %v; want STRING, %q", values, size, inferred.Fields, got, err, want)
+			}
 		}
 	}
 }

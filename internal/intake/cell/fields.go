@@ -123,7 +123,7 @@ func (b *Builder) textRun(fields []csvscan.Field) (n int) {
 func (g *Guess) Fields(fields []csvscan.Field, lines []int, at *Place) {
 	for i := range fields {
 		f := &fields[i]
-		if g.seen&anyText != 0 || (g.bare || f.Quoted) && g.takeUsual(f.Text, at) {
+		if g.learnsNothing(f.Text) || (g.bare || f.Quoted) && g.takeUsual(f.Text, at) {
 			g.count, g.size = g.count+1, g.size+int64(len(f.Text))
 		} else {
 			at.Line = lines[i]

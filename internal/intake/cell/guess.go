@@ -11,7 +11,8 @@ import (
 type traits uint32
 
 const (
-	anyText traits = 1 << iota // nothing but STRING holds it
+	anyText     traits = 1 << iota // nothing but STRING holds it
+	leadingWord                    // likewise, but one word is all there was so far, and the next value may show it to be a slip
 	boolean
 	letterT
 	letterF
@@ -55,7 +56,8 @@ type Guess struct {
 	whole, fraction int   // the most digits before and after the point
 	count, size     int64 // values, and the bytes of their text
 	doubt           *doubt
-	firstWord       *doubt // the value that set anyText, unless it was a code such as 007
+	firstWord       *doubt // the value that made it text, unless that was a code such as 007
+	lead            string // the leadingWord
 	firstGrouped    *doubt // the first whole number with separators in it
 
 	// Beside a value without quotes, "" is the empty string. Where all have them, it may be NULL.
@@ -86,7 +88,7 @@ type Place struct {
 func (g *Guess) Field(s []byte, quoted bool, at *Place) {
 	g.count++
 	g.size += int64(len(s))
-	if g.seen&anyText != 0 {
+	if g.learnsNothing(s) {
 		return
 	}
 	if s = trim(s); len(s) == 0 {
@@ -94,6 +96,23 @@ func (g *Guess) Field(s []byte, quoted bool, at *Place) {
 		return
 	}
 	g.bare = g.bare || !quoted
+	before := g.seen
+	g.classify(s, at)
+	switch {
+	case before == leadingWord && string(s) == g.lead:
+		g.seen = leadingWord
+	case before == leadingWord:
+		g.seen |= anyText
+	case before == 0 && g.firstWord != nil:
+		g.seen, g.lead = leadingWord, string(s)
+	}
+}
+
+func (g *Guess) learnsNothing(s []byte) bool {
+	return g.seen&anyText != 0 || g.seen == leadingWord && string(s) == g.lead
+}
+
+func (g *Guess) classify(s []byte, at *Place) {
 	if g.seen&temporal == 0 && g.number(s, at) {
 		return
 	}
@@ -105,7 +124,7 @@ func (g *Guess) Field(s []byte, quoted bool, at *Place) {
 	case bytes.EqualFold(s, []byte("true")) || bytes.EqualFold(s, []byte("false")):
 		g.seen |= boolean
 	default:
-		if g.word(s, at); g.seen&anyText != 0 {
+		if g.word(s, at); g.seen&anyText != 0 && g.firstWord == nil {
 			g.firstWord = &doubt{at: *at, value: Quote(s)}
 		}
 	}
@@ -245,8 +264,16 @@ func (g *Guess) group(trait traits, value []byte, at *Place) {
 
 // Merge takes in all that a guess over later rows has seen.
 func (g *Guess) Merge(later *Guess) {
-	if g.seen&anyText == 0 { // as within a part, nothing after the first text counts
-		g.seen, g.firstWord = g.seen|later.seen, later.firstWord
+	switch {
+	case g.seen&anyText != 0 || later.seen == 0: // as within a part, nothing after the first text counts
+	case g.seen == leadingWord && later.lead == g.lead:
+		g.seen = later.seen
+	case g.seen != 0 && later.seen&leadingWord != 0:
+		g.seen, g.firstWord = g.seen|anyText, cmp.Or(g.firstWord, later.firstWord)
+	case g.seen == leadingWord:
+		g.seen |= later.seen | anyText
+	default:
+		g.seen, g.firstWord, g.lead = g.seen|later.seen, later.firstWord, later.lead
 		g.firstGrouped = cmp.Or(g.firstGrouped, later.firstGrouped)
 	}
 	g.emptyString, g.bare = g.emptyString || later.emptyString, g.bare || later.bare

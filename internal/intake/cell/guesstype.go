@@ -30,10 +30,10 @@ func (g *Guess) Type(path string) (types.Type, error) {
 	return g.scalarType(), nil
 }
 
-// Remark names the word that made STRING of a column that began with numbers or dates, which is
-// often a slip such as a row of totals. It is empty for other columns.
+// Remark names the word that made STRING of a column whose first other values are numbers or dates,
+// which is often a slip such as a row of totals. It is empty for other columns.
 func (g *Guess) Remark(name string) string {
-	before, w := g.seen&^anyText, g.firstWord
+	before, w := g.seen&^(anyText|leadingWord), g.firstWord
 	if g.seen.only(numeric|eitherComma) && g.scalarType().IsText() {
 		before, w = integer, g.firstGrouped
 	}
