@@ -14,7 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
-	"github.com/tarnlake/tarn/internal/storetest/fakes3"
+	"github.com/tarnlake/tarn/interop/fakes3"
 )
 
 // Program is the server's path. The default suits the suites one directory below interop.

@@ -1,5 +1,5 @@
 // Package icebergtest reads an Iceberg table for tests, by the rules of Iceberg's specification and
-// with libraries that Tarn does not write it with. It is strict, and knows only top-level scalars.
+// without the view's own code. It is strict, and knows only top-level scalars.
 package icebergtest
 
 import (
@@ -7,9 +7,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,8 +15,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
-	"github.com/twmb/avro/ocf"
 
+	"github.com/tarnlake/tarn/internal/paimon/avro/avrotest"
 	"github.com/tarnlake/tarn/store"
 )
 
@@ -116,15 +114,8 @@ func records[T any](ctx context.Context, t *Table, url string, size int) (all []
 	if err != nil {
 		return nil, err
 	}
-	var generic []any
-	r, err := ocf.NewReader(bytes.NewReader(data))
-	for err == nil {
-		var record any
-		if err = r.Decode(&record); err == nil {
-			generic = append(generic, record)
-		}
-	}
-	if !errors.Is(err, io.EOF) {
+	generic, _, err := avrotest.Read(data)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", url, err)
 	}
 	if data, err = json.Marshal(generic); err != nil { // by way of JSON, a struct may lack fields

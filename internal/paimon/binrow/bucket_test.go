@@ -3,14 +3,10 @@ package binrow
 import (
 	"errors"
 	"math"
-	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
-	"github.com/twmb/murmur3"
 
-	"github.com/tarnlake/tarn/internal/column/columntest"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -73,30 +69,6 @@ func TestBucket(t *testing.T) {
 	}
 }
 
-func TestBucketsAgreeWithAnotherMurmur(t *testing.T) {
-	keys := [][]types.Field{scalarFields()}
-	for _, f := range scalarFields() {
-		keys = append(keys, []types.Field{f}, []types.Field{{Type: f.Type.Required()}})
-	}
-	common := fieldsOf(t, "STRING NOT NULL", "INT NOT NULL", "BYTES NOT NULL", "BIGINT NOT NULL", "DATE NOT NULL", "STRING NOT NULL")
-	keys = append(keys, common, common[1:4], slices.Repeat(common, 10))
-	rng := rand.New(rand.NewPCG(2, 2))
-	for _, fields := range keys {
-		batch, b, e := columntest.Random(rng, fields, hashRows+200), mustBucketer(t, fields, ""), NewEncoder(fields)
-		e.Reset(batch.Columns)
-		got := make([]int32, batch.Rows)
-		for _, total := range []int32{1021, 16, 1} {
-			b.Buckets(got, batch.Columns, total)
-			for i := range got {
-				hash := int32(murmur3.SeedSum32(42, e.Row(i)[4:]))
-				if want := int32(math.Abs(float64(hash % total))); got[i] != want {
-					t.Fatalf("%s: row %d is in bucket %d of %d, want %d", fields[0].Type, i, got[i], total, want)
-				}
-			}
-		}
-	}
-}
-
 func TestNewBucketerRefusals(t *testing.T) {
 	for _, c := range []struct {
 		function, sql string
@@ -110,29 +82,5 @@ func TestNewBucketerRefusals(t *testing.T) {
 		if _, err := NewBucketer(fieldsOf(t, c.sql), c.function); !errors.Is(err, c.kind) {
 			t.Errorf("%s of %s fails with %v, want %v", c.function, c.sql, err, c.kind)
 		}
-	}
-}
-
-// BenchmarkBuckets sets the direct hash of a column beside a library's hash of the encoded rows.
-func BenchmarkBuckets(b *testing.B) {
-	const rows = 4096
-	for _, sql := range []string{"BIGINT", "STRING"} {
-		fields := fieldsOf(b, sql+" NOT NULL")
-		columns, dst := columntest.Random(rand.New(rand.NewPCG(3, 3)), fields, rows).Columns, make([]int32, rows)
-		b.Run(sql+"/direct", func(b *testing.B) {
-			bucketer := mustBucketer(b, fields, "")
-			for b.Loop() {
-				bucketer.Buckets(dst, columns, 16)
-			}
-		})
-		b.Run(sql+"/library", func(b *testing.B) {
-			e := NewEncoder(fields)
-			e.Reset(columns)
-			for b.Loop() {
-				for i := range dst {
-					dst[i] = bucketOf(int32(murmur3.SeedSum32(42, e.Row(i)[prefixSize:])), 16)
-				}
-			}
-		})
 	}
 }

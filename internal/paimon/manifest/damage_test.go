@@ -32,7 +32,7 @@ func withExtra(avroType string) string {
 }
 
 func listRecord(extra ...byte) []byte {
-	meta, _ := sampleMeta()
+	meta := sampleMeta()
 	return appendMeta(append(avro.AppendLong(nil, 2), extra...), &meta)
 }
 
@@ -80,7 +80,7 @@ func TestUnusualButSoundEncodings(t *testing.T) {
 		again := fmt.Sprintf(`"r%d"`, i-1)
 		nothing = record(fmt.Sprint("r", i), field("a", nothing), field("b", again), field("c", again), field("d", again))
 	}
-	meta, _ := sampleMeta()
+	meta := sampleMeta()
 	for _, data := range [][]byte{
 		forge(withExtra(nothing), "null", 1, listRecord()),
 		forge(withExtra(arrayOf(`"int"`)), "null", 1, listRecord(3, 4, 2, 2, 2, 2, 0)), // two runs, the first with its size
@@ -90,7 +90,7 @@ func TestUnusualButSoundEncodings(t *testing.T) {
 }
 
 func TestEveryTruncationAndFlippedByteIsSurvived(t *testing.T) {
-	entry, _ := sampleEntry()
+	entry := sampleEntry()
 	for _, codec := range writtenCodecs {
 		header, _ := encodeEntries(t, oneInt, codec)
 		data, _ := encodeEntries(t, oneInt, codec, entry, entry)
@@ -118,12 +118,12 @@ func wantKnownKind(t *testing.T, err error) {
 }
 
 func FuzzDecode(f *testing.F) {
-	entry, _ := sampleEntry()
+	entry := sampleEntry()
 	for _, codec := range writtenCodecs {
 		data, _ := encodeEntries(f, oneInt, codec, entry, entry)
 		f.Add(data)
 	}
-	f.Add(strangeFile(f))
+	f.Add(strangeFile())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, err := decodeEntries(data, DecodeOptions{})
 		wantKnownKind(t, err)
@@ -142,7 +142,7 @@ func FuzzDecodeList(f *testing.F) {
 }
 
 func FuzzDecodeIndex(f *testing.F) {
-	entry, _ := sampleIndexEntry()
+	entry := sampleIndexEntry()
 	f.Add(must(EncodeIndex([]IndexEntry{entry, {}}, "null")))
 	fuzzRows(f, DecodeIndex, EncodeIndex)
 }

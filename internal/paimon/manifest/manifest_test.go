@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -9,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/twmb/avro/ocf"
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
@@ -23,30 +20,20 @@ func wantEqual[T any](t *testing.T, got, want T) {
 	}
 }
 
+func TestEveryFieldOfFilesThatALibraryWrote(t *testing.T) {
+	wantEqual(t, must(decodeEntries(sampleFile("manifest"), DecodeOptions{})), []Entry{sampleEntry()})
+	wantEqual(t, must(DecodeList(sampleFile("list"))), []Meta{sampleMeta()})
+	wantEqual(t, must(DecodeIndex(sampleFile("index"))), []IndexEntry{sampleIndexEntry()})
+}
+
 func TestEveryFieldInEveryCodec(t *testing.T) {
 	const rows = 400 // more than one block of entries
-	entry, entryObject := sampleEntry()
-	meta, metaObject := sampleMeta()
-	index, indexObject := sampleIndexEntry()
-	entries, metas, indexes := slices.Repeat([]Entry{entry}, rows), slices.Repeat([]Meta{meta}, rows), slices.Repeat([]IndexEntry{index}, rows)
-	for codec, opts := range map[string][]ocf.WriterOpt{
-		"null":    nil,
-		"zstd":    {ocf.WithCodec(ocf.NopCloser(ocf.MustZstdCodec(nil, nil)))},
-		"snappy":  {ocf.WithCodec(ocf.SnappyCodec())},
-		"deflate": {ocf.WithCodec(ocf.DeflateCodec(1))},
-	} {
-		t.Run(codec, func(t *testing.T) {
-			exchange := func(l *layout, ours []byte, row object) (theirs []byte) {
-				want := slices.Repeat([]object{row}, rows)
-				got, _ := libraryRead(t, ours)
-				wantEqual(t, got, want)
-				return libraryWrite(t, l.schema, want, append(opts, ocf.WithBlockCount(7))...)
-			}
-			data, _ := encodeEntries(t, oneInt, codec, entries...)
-			wantEqual(t, must(decodeEntries(exchange(manifestLayout, data, entryObject), DecodeOptions{})), entries)
-			wantEqual(t, must(DecodeList(exchange(listLayout, must(EncodeList(metas, codec)), metaObject))), metas)
-			wantEqual(t, must(DecodeIndex(exchange(indexLayout, must(EncodeIndex(indexes, codec)), indexObject))), indexes)
-		})
+	entries, metas, indexes := slices.Repeat([]Entry{sampleEntry()}, rows), slices.Repeat([]Meta{sampleMeta()}, rows), slices.Repeat([]IndexEntry{sampleIndexEntry()}, rows)
+	for _, codec := range writtenCodecs {
+		data, _ := encodeEntries(t, oneInt, codec, entries...)
+		wantEqual(t, must(decodeEntries(data, DecodeOptions{})), entries)
+		wantEqual(t, must(DecodeList(must(EncodeList(metas, codec)))), metas)
+		wantEqual(t, must(DecodeIndex(must(EncodeIndex(indexes, codec)))), indexes)
 	}
 }
 
@@ -61,51 +48,15 @@ func TestCodecsThatAreOnlyRead(t *testing.T) {
 	}
 }
 
-// strangeFile holds the sample entry under a schema that no known writer has: fields reversed,
-// every one nullable with null second, and beside each record's fields one of every Avro type.
-func strangeFile(t testing.TB) []byte {
-	var schema object
-	if err := json.Unmarshal([]byte(manifestLayout.schema), &schema); err != nil {
-		t.Fatal(err)
-	}
-	_, row := sampleEntry()
-	extra := any(json.RawMessage(record("extra",
-		field("a", `"boolean"`), field("b", `"float"`), field("c", `"double"`), field("d", `"null"`),
-		field("e", `{"type":"fixed","name":"x.three","size":3}`), field("f", `"x.three"`),
-		field("g", `{"type":"enum","name":"side","symbols":["L","R"]}`),
-		field("h", `{"type":"map","values":`+arrayOf(`["int","string","null"]`)+`}`))))
-	var disturb func(schema, row object)
-	disturb = func(schema, row object) {
-		fields := schema["fields"].([]any)
-		slices.Reverse(fields)
-		schema["fields"] = append([]any{object{"name": "_EXTRA", "type": extra}}, fields...)
-		extra = "extra"
-		row["_EXTRA"] = object{"a": true, "b": 1.0, "c": 2.0, "d": nil, "e": []byte("abc"), "f": []byte("def"), "g": "R", "h": object{"k": []any{int32(1), "s", nil}}}
-		for _, f := range fields {
-			f := f.(object)
-			if nested, ok := f["type"].(object); ok && nested["type"] == "record" {
-				disturb(nested, row[f["name"].(string)].(object))
-			}
-			if union, ok := f["type"].([]any); ok {
-				f["type"] = union[1]
-			}
-			f["type"] = []any{f["type"], "null"}
-			delete(f, "default")
-		}
-	}
-	disturb(schema, row)
-	return libraryWrite(t, string(must(json.Marshal(schema))), []object{row, row})
-}
-
 func TestFieldsAreResolvedByName(t *testing.T) {
-	entry, _ := sampleEntry()
-	wantEqual(t, must(decodeEntries(strangeFile(t), DecodeOptions{})), []Entry{entry, entry})
+	entry := sampleEntry()
+	wantEqual(t, must(decodeEntries(strangeFile(), DecodeOptions{})), []Entry{entry, entry})
 }
 
 func TestKeep(t *testing.T) {
-	entry, _ := sampleEntry()
+	entry := sampleEntry()
 	usual, _ := encodeEntries(t, oneInt, "", entry, entry)
-	for _, data := range [][]byte{usual, strangeFile(t)} {
+	for _, data := range [][]byte{usual, strangeFile()} {
 		calls := 0
 		got := must(decodeEntries(data, DecodeOptions{Keep: func(kind Kind, partition []byte, bucket, total int32) bool {
 			wantEqual(t, []any{kind, partition, bucket, total}, []any{Delete, intRow(1), int32(3), int32(4)})
@@ -118,7 +69,7 @@ func TestKeep(t *testing.T) {
 }
 
 func TestSkippedStatistics(t *testing.T) {
-	entry, _ := sampleEntry()
+	entry := sampleEntry()
 	data, _ := encodeEntries(t, oneInt, "", entry)
 
 	noValues := must(decodeEntries(data, DecodeOptions{SkipValueStats: true}))[0]
@@ -139,7 +90,7 @@ func TestSkippedStatistics(t *testing.T) {
 }
 
 func TestAnEntryInheritsNothingFromTheLast(t *testing.T) {
-	full, _ := sampleEntry()
+	full := sampleEntry()
 	none := Stats{Min: binrow.Empty, Max: binrow.Empty}
 	bare := Entry{Partition: intRow(0), File: File{Name: "bare", MinKey: binrow.Empty, MaxKey: binrow.Empty, KeyStats: none, ValueStats: none}}
 	entries := slices.Repeat([]Entry{full, bare, bare}, 700)
@@ -149,7 +100,7 @@ func TestAnEntryInheritsNothingFromTheLast(t *testing.T) {
 
 func TestDecodeStopsAtTheCallersError(t *testing.T) {
 	stop, calls := errors.New("stop"), 0
-	err := Decode(strangeFile(t), DecodeOptions{}, func(*Entry) error { calls++; return stop })
+	err := Decode(strangeFile(), DecodeOptions{}, func(*Entry) error { calls++; return stop })
 	if err != stop || calls != 1 {
 		t.Errorf("got %v after %d calls", err, calls)
 	}
@@ -157,7 +108,13 @@ func TestDecodeStopsAtTheCallersError(t *testing.T) {
 
 func TestDecodeAllocatesNothingPerEntry(t *testing.T) {
 	const entries = 5000
-	data := tableManifest(t, entries)
+	e := sampleEntry()
+	e.File.ExtraFiles, e.File.StatsColumns, e.File.WriteColumns, e.File.ExternalPath = nil, Maybe[[]string]{}, Maybe[[]string]{}, Maybe[string]{}
+	all := slices.Repeat([]Entry{e}, entries)
+	for i := range all {
+		all[i].Partition, all[i].File.Name = intRow(int64(i/1000)), fmt.Sprintf("data-%d.parquet", i)
+	}
+	data, _ := encodeEntries(t, oneInt, "zstd", all...)
 	n := testing.AllocsPerRun(5, func() {
 		if err := Decode(data, DecodeOptions{}, func(*Entry) error { return nil }); err != nil {
 			t.Fatal(err)
@@ -169,7 +126,7 @@ func TestDecodeAllocatesNothingPerEntry(t *testing.T) {
 }
 
 func TestIdentity(t *testing.T) {
-	base, _ := sampleEntry()
+	base := sampleEntry()
 	for name, change := range map[string]func(*Entry){
 		"partition":      func(e *Entry) { e.Partition = intRow(9) },
 		"bucket":         func(e *Entry) { e.Bucket++ },

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/paimon/avro/avrotest"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/shareddata"
@@ -103,8 +104,11 @@ func TestPublishedFilesAreRewrittenWithNothingLost(t *testing.T) {
 			// Any partition can be read as numbers, and its bounds play no part here.
 			ours, _ = encodeEntries(t, slices.Repeat(oneInt, must(binrow.Arity(entries[0].Partition))), "", entries...)
 		}
-		want, theirSchema := libraryRead(t, p.data)
-		got, ourSchema := libraryRead(t, ours)
+		want, theirSchema, theirErr := avrotest.Read(p.data)
+		got, ourSchema, ourErr := avrotest.Read(ours)
+		if err := errors.Join(theirErr, ourErr); err != nil {
+			t.Fatal(err)
+		}
 		for _, record := range want {
 			nullUnknownCounts(record)
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/johannesboyne/gofakes3"
 
-	"github.com/tarnlake/tarn/internal/storetest/fakes3"
+	"github.com/tarnlake/tarn/interop/fakes3"
 )
 
 var facts = []error{fs.ErrNotExist, fs.ErrExist, io.ErrUnexpectedEOF, io.EOF}

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/tarnlake/tarn/internal/errs"
-	"github.com/tarnlake/tarn/internal/storetest/fakes3"
+	"github.com/tarnlake/tarn/interop/fakes3"
 )
 
 const part = 8 << 20

@@ -1,4 +1,4 @@
-package manifest
+package libraries
 
 import (
 	"bytes"
@@ -12,34 +12,35 @@ import (
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
 
+	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
 // tableEntries describes files of a keyed table with ten columns, a thousand to a partition.
-func tableEntries(n int) []Entry {
+func tableEntries(n int) []manifest.Entry {
 	rng := rand.New(rand.NewPCG(1, 1))
-	stats := func(columns int) Stats {
+	stats := func(columns int) manifest.Stats {
 		all := make([]types.Stats, columns)
 		for i := range all {
 			all[i] = types.Stats{Min: types.IntValue(rng.Int64N(1000)), Max: types.IntValue(rng.Int64N(1 << 30)), Nulls: rng.Int64N(3)}
 		}
-		return EncodeStats(slices.Repeat(oneInt, columns), all)
+		return manifest.EncodeStats(slices.Repeat(oneInt, columns), all)
 	}
-	entries := make([]Entry, n)
+	entries := make([]manifest.Entry, n)
 	for i := range entries {
 		key := stats(1)
-		entries[i] = Entry{Partition: intRow(int64(i / 1000)), Bucket: int32(i % 16), TotalBuckets: 16, File: File{
+		entries[i] = manifest.Entry{Partition: intRow(int64(i / 1000)), Bucket: int32(i % 16), TotalBuckets: 16, File: manifest.File{
 			Name: fmt.Sprintf("data-%016x-%016x-0.parquet", rng.Uint64(), rng.Uint64()), Size: rng.Int64N(1 << 27), Rows: rng.Int64N(1 << 20),
 			MinKey: key.Min, MaxKey: key.Max, KeyStats: key, ValueStats: stats(10), MinSequence: int64(i), MaxSequence: int64(i),
-			CreationTime: Some(1<<40 + int64(i)), DeleteRows: Some[int64](0), Source: Some[int32](SourceAppend),
+			CreationTime: manifest.Some(1<<40 + int64(i)), DeleteRows: manifest.Some[int64](0), Source: manifest.Some[int32](manifest.SourceAppend),
 		}}
 	}
 	return entries
 }
 
-func tableManifest(t testing.TB, entries int) []byte {
-	data, _ := encodeEntries(t, oneInt, "zstd", tableEntries(entries)...)
-	return data
+func tableManifest(entries int) []byte {
+	data, _, err := encodeEntries(tableEntries(entries), "zstd")
+	return must(data, err)
 }
 
 const benchEntries = 20_000
@@ -76,18 +77,18 @@ func libraryDecode(b *testing.B, data []byte) {
 	}
 }
 
-// BenchmarkDecode is to be compared between "no statistics" and "library", which reads less.
-func BenchmarkDecode(b *testing.B) {
-	for size, data := range map[string][]byte{"large": tableManifest(b, benchEntries), "tiny": tableManifest(b, 4)} {
-		for name, opts := range map[string]DecodeOptions{
+// BenchmarkManifestDecode is to be compared between "no statistics" and "library", which reads less.
+func BenchmarkManifestDecode(b *testing.B) {
+	for size, data := range map[string][]byte{"large": tableManifest(benchEntries), "tiny": tableManifest(4)} {
+		for name, opts := range map[string]manifest.DecodeOptions{
 			"whole":         {},
 			"no statistics": {SkipKeyStats: true, SkipValueStats: true},
-			"none kept":     {Keep: func(Kind, []byte, int32, int32) bool { return false }},
+			"none kept":     {Keep: func(manifest.Kind, []byte, int32, int32) bool { return false }},
 		} {
 			b.Run(size+"/"+name, func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					if err := Decode(data, opts, func(*Entry) error { return nil }); err != nil {
+					if err := manifest.Decode(data, opts, func(*manifest.Entry) error { return nil }); err != nil {
 						b.Fatal(err)
 					}
 				}
@@ -102,14 +103,14 @@ func BenchmarkDecode(b *testing.B) {
 	}
 }
 
-// BenchmarkWrite writes a manifest and the list that names it.
-func BenchmarkWrite(b *testing.B) {
-	for size, entries := range map[string][]Entry{"large": tableEntries(benchEntries), "tiny": tableEntries(4)} {
+// BenchmarkManifestWrite writes a manifest and the list that names it.
+func BenchmarkManifestWrite(b *testing.B) {
+	for size, entries := range map[string][]manifest.Entry{"large": tableEntries(benchEntries), "tiny": tableEntries(4)} {
 		b.Run(size, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				_, m := encodeEntries(b, oneInt, "zstd", entries...)
-				must(EncodeList([]Meta{m}, "zstd"))
+				_, m, err := encodeEntries(entries, "zstd")
+				must(manifest.EncodeList([]manifest.Meta{must(m, err)}, "zstd"))
 			}
 		})
 	}

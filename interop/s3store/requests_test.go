@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tarnlake/tarn"
-	"github.com/tarnlake/tarn/internal/storetest/fakes3"
+	"github.com/tarnlake/tarn/interop/fakes3"
 )
 
 type order struct {

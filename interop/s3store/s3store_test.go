@@ -1,3 +1,4 @@
+// These tests hold store/s3store, and the command over it, to a fake server that can misbehave.
 package s3store_test
 
 import (
@@ -6,7 +7,6 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,7 +17,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/storetest"
-	"github.com/tarnlake/tarn/internal/storetest/fakes3"
+	"github.com/tarnlake/tarn/interop/fakes3"
 	"github.com/tarnlake/tarn/store"
 	"github.com/tarnlake/tarn/store/s3store"
 )
@@ -135,15 +135,6 @@ func TestContract(t *testing.T) {
 		t.Run(prefix, func(t *testing.T) {
 			storetest.Run(t, func(t *testing.T) store.Store { return fakes3.Start(t).Open(t, prefix) })
 		})
-	}
-}
-
-func TestRootPackageImportsNoCloudSDK(t *testing.T) {
-	for pkg, want := range map[string]bool{".": true, "..": false, "../..": false} {
-		out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output()
-		if got := strings.Contains(string(out), "github.com/aws/"); err != nil || got != want {
-			t.Errorf("%s imports the AWS SDK: %v, %v", pkg, got, err)
-		}
 	}
 }
 
