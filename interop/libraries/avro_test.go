@@ -10,21 +10,16 @@ import (
 
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
+
+	"github.com/tarnlake/tarn/internal/must"
 )
 
 type object = map[string]any
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func libraryWrite(t testing.TB, schema string, records []object, opts ...ocf.WriterOpt) []byte {
 	t.Helper()
 	var file bytes.Buffer
-	w := must(ocf.NewWriter(&file, must(avro.Parse(schema)), append(opts, ocf.WithSchema(schema))...))
+	w := must.Get(ocf.NewWriter(&file, must.Get(avro.Parse(schema)), append(opts, ocf.WithSchema(schema))...))
 	for _, r := range records {
 		if err := w.Encode(r); err != nil {
 			t.Fatal(err)
@@ -39,7 +34,7 @@ func libraryWrite(t testing.TB, schema string, records []object, opts ...ocf.Wri
 // libraryRead leaves out null fields, so that records of older schemas equal those of newer.
 func libraryRead(t testing.TB, data []byte) (records []object, schema string) {
 	t.Helper()
-	r := must(ocf.NewReader(bytes.NewReader(data)))
+	r := must.Get(ocf.NewReader(bytes.NewReader(data)))
 	for {
 		var record any
 		err := r.Decode(&record)

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
 
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -40,7 +41,7 @@ func tableEntries(n int) []manifest.Entry {
 
 func tableManifest(entries int) []byte {
 	data, _, err := encodeEntries(tableEntries(entries), "zstd")
-	return must(data, err)
+	return must.Get(data, err)
 }
 
 const benchEntries = 20_000
@@ -66,7 +67,7 @@ type plannedEntry struct {
 }
 
 func libraryDecode(b *testing.B, data []byte) {
-	r := must(ocf.NewReader(bytes.NewReader(data), ocf.WithDecodeOpts(avro.SkipUnknown(), avro.AliasInput())))
+	r := must.Get(ocf.NewReader(bytes.NewReader(data), ocf.WithDecodeOpts(avro.SkipUnknown(), avro.AliasInput())))
 	var e plannedEntry
 	var err error
 	for err == nil {
@@ -110,7 +111,7 @@ func BenchmarkManifestWrite(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				_, m, err := encodeEntries(entries, "zstd")
-				must(manifest.EncodeList([]manifest.Meta{must(m, err)}, "zstd"))
+				must.Get(manifest.EncodeList([]manifest.Meta{must.Get(m, err)}, "zstd"))
 			}
 		})
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/avro/ocf"
 
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -65,7 +66,7 @@ func sampleIndexEntry() object {
 }
 
 func encodeEntries(entries []manifest.Entry, codec string) ([]byte, manifest.Meta, error) {
-	w := must(manifest.NewWriter(oneInt, codec))
+	w := must.Get(manifest.NewWriter(oneInt, codec))
 	for i := range entries {
 		if err := w.Append(&entries[i]); err != nil {
 			return nil, manifest.Meta{}, err
@@ -84,7 +85,7 @@ func recodeManifest(data []byte, codec string) (_ []byte, err error) {
 			return nil
 		})
 	}
-	data, _, err = encodeEntries(must(entries, err), codec)
+	data, _, err = encodeEntries(must.Get(entries, err), codec)
 	return data, err
 }
 
@@ -93,7 +94,7 @@ func recodeWith[T any](decode func([]byte) ([]T, error), encode func([]T, string
 		if data == nil {
 			return encode(nil, codec)
 		}
-		return encode(must(decode(data)), codec)
+		return encode(must.Get(decode(data)), codec)
 	}
 }
 
@@ -101,9 +102,9 @@ func recodeWith[T any](decode func([]byte) ([]T, error), encode func([]T, string
 func wantSampleFile(t *testing.T, name string, data []byte) {
 	path := "../../internal/paimon/manifest/testdata/sample-" + name + ".avro"
 	if *update {
-		must(0, os.WriteFile(path, data, 0o644))
+		must.Do(os.WriteFile(path, data, 0o644))
 	}
-	got, gotSchema := libraryRead(t, must(os.ReadFile(path)))
+	got, gotSchema := libraryRead(t, must.Get(os.ReadFile(path)))
 	if want, wantSchema := libraryRead(t, data); gotSchema != wantSchema || !reflect.DeepEqual(got, want) {
 		t.Errorf("%s holds\n%v\nunder %s\nwant\n%v\nunder %s", path, got, gotSchema, want, wantSchema)
 	}
@@ -118,7 +119,7 @@ func TestEveryFieldOfAManifestInEveryCodec(t *testing.T) {
 		"list":     {sampleMeta(), recodeWith(manifest.DecodeList, manifest.EncodeList)},
 		"index":    {sampleIndexEntry(), recodeWith(manifest.DecodeIndex, manifest.EncodeIndex)},
 	} {
-		_, schema := libraryRead(t, must(kind.recode(nil, "null")))
+		_, schema := libraryRead(t, must.Get(kind.recode(nil, "null")))
 		wantSampleFile(t, name, libraryWrite(t, schema, []object{kind.row}))
 		want := slices.Repeat([]object{kind.row}, 400) // more than one block of entries
 		for codec, opts := range map[string][]ocf.WriterOpt{
@@ -128,7 +129,7 @@ func TestEveryFieldOfAManifestInEveryCodec(t *testing.T) {
 			"deflate": {ocf.WithCodec(ocf.DeflateCodec(1))},
 		} {
 			theirs := libraryWrite(t, schema, want, append(opts, ocf.WithBlockCount(7))...)
-			if got, _ := libraryRead(t, must(kind.recode(theirs, codec))); !reflect.DeepEqual(got, want) {
+			if got, _ := libraryRead(t, must.Get(kind.recode(theirs, codec))); !reflect.DeepEqual(got, want) {
 				t.Errorf("%s in %s: got %d rows, such as %v, want %v", name, codec, len(got), got[:min(1, len(got))], kind.row)
 			}
 		}
@@ -143,8 +144,8 @@ const everyAvroType = `{"type":"record","name":"extra","fields":[
 
 func TestTheStrangeManifestHoldsTheSampleEntry(t *testing.T) {
 	var schema object
-	_, usual := libraryRead(t, must(recodeManifest(nil, "null")))
-	must(0, json.Unmarshal([]byte(usual), &schema))
+	_, usual := libraryRead(t, must.Get(recodeManifest(nil, "null")))
+	must.Do(json.Unmarshal([]byte(usual), &schema))
 	row, extra := sampleEntry(), any(json.RawMessage(everyAvroType))
 	var disturb func(schema, row object)
 	disturb = func(schema, row object) {
@@ -166,5 +167,5 @@ func TestTheStrangeManifestHoldsTheSampleEntry(t *testing.T) {
 		}
 	}
 	disturb(schema, row)
-	wantSampleFile(t, "strange", libraryWrite(t, string(must(json.Marshal(schema))), []object{row, row}))
+	wantSampleFile(t, "strange", libraryWrite(t, string(must.Get(json.Marshal(schema))), []object{row, row}))
 }

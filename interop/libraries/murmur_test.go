@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/murmur3"
 
 	"github.com/tarnlake/tarn/internal/column/columntest"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -23,12 +24,12 @@ func TestBucketsAgreeWithAnotherMurmur(t *testing.T) {
 	for _, f := range scalars {
 		keys = append(keys, []types.Field{f}, []types.Field{{Type: f.Type.Required()}})
 	}
-	common := must(types.ParseFields("a STRING NOT NULL, b INT NOT NULL, c BYTES NOT NULL, d BIGINT NOT NULL, e DATE NOT NULL, f STRING NOT NULL"))
+	common := must.Get(types.ParseFields("a STRING NOT NULL, b INT NOT NULL, c BYTES NOT NULL, d BIGINT NOT NULL, e DATE NOT NULL, f STRING NOT NULL"))
 	keys = append(keys, common, common[1:4], slices.Repeat(common, 10))
 	const rows = 712 // more than are hashed side by side
 	rng := rand.New(rand.NewPCG(2, 2))
 	for _, fields := range keys {
-		batch, b, e := columntest.Random(rng, fields, rows), must(binrow.NewBucketer(fields, "")), binrow.NewEncoder(fields)
+		batch, b, e := columntest.Random(rng, fields, rows), must.Get(binrow.NewBucketer(fields, "")), binrow.NewEncoder(fields)
 		e.Reset(batch.Columns)
 		got := make([]int32, batch.Rows)
 		for _, total := range []int32{1021, 16, 1} {
@@ -46,10 +47,10 @@ func TestBucketsAgreeWithAnotherMurmur(t *testing.T) {
 func BenchmarkBuckets(b *testing.B) {
 	const rows = 4096
 	for _, sql := range []string{"BIGINT", "STRING"} {
-		fields := must(types.ParseFields("a " + sql + " NOT NULL"))
+		fields := must.Get(types.ParseFields("a " + sql + " NOT NULL"))
 		columns, dst := columntest.Random(rand.New(rand.NewPCG(3, 3)), fields, rows).Columns, make([]int32, rows)
 		b.Run(sql+"/direct", func(b *testing.B) {
-			bucketer := must(binrow.NewBucketer(fields, ""))
+			bucketer := must.Get(binrow.NewBucketer(fields, ""))
 			for b.Loop() {
 				bucketer.Buckets(dst, columns, 16)
 			}
