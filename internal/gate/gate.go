@@ -76,8 +76,7 @@ type View struct {
 	Cache        *cache.Cache // shared by all tables of the warehouse
 	Observer     observe.Observer
 
-	schemas sync.Map // by id; not in Cache, as a table that is made again reuses ids
-	options sync.Map // of those schemas
+	schemas sync.Map // of admitted, by id; not in Cache, as a table that is made again reuses ids
 }
 
 // View opens the table at location for reading: errs.NotFound if there is none, and
@@ -129,37 +128,39 @@ func (w *Warehouse) CheckOwn(dir string) error {
 
 // SchemaByID returns one of the table's schemas, provided that Tarn can read what was written under it.
 func (v *View) SchemaByID(ctx context.Context, id int64) (*meta.Schema, error) {
-	if id == v.Schema.ID {
-		return v.Schema, nil
-	}
-	if schema, ok := v.schemas.Load(id); ok {
-		return schema.(*meta.Schema), nil
-	}
-	schema, err := meta.ReadSchema(ctx, v, id)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := check(schema, options.ReadFiles); err != nil {
-		return nil, fmt.Errorf("schema %d: %w", id, err)
-	}
-	v.schemas.Store(id, schema)
-	return schema, nil
+	a, err := v.byID(ctx, id)
+	return a.schema, err
 }
 
 // OptionsByID returns the options that the files of one schema were written under.
 func (v *View) OptionsByID(ctx context.Context, id int64) (*options.Options, error) {
-	if o, ok := v.options.Load(id); ok {
-		return o.(*options.Options), nil
+	a, err := v.byID(ctx, id)
+	return a.options, err
+}
+
+// admitted is a schema that has passed the gate, and its options.
+type admitted struct {
+	schema  *meta.Schema
+	options *options.Options
+}
+
+func (v *View) byID(ctx context.Context, id int64) (admitted, error) {
+	if id == v.Schema.ID {
+		return admitted{v.Schema, v.Options}, nil
 	}
-	schema, err := v.SchemaByID(ctx, id)
+	if a, ok := v.schemas.Load(id); ok {
+		return a.(admitted), nil
+	}
+	schema, err := meta.ReadSchema(ctx, v, id)
 	if err != nil {
-		return nil, err
+		return admitted{}, err
 	}
 	o, err := check(schema, options.ReadFiles)
-	if err == nil {
-		v.options.Store(id, o)
+	if err != nil {
+		return admitted{}, fmt.Errorf("schema %d: %w", id, err)
 	}
-	return o, err
+	v.schemas.Store(id, admitted{schema, o})
+	return admitted{schema, o}, nil
 }
 
 // checkSameTable returns errs.Conflict unless schema is one of this table's, rather than of a table

@@ -5,11 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"maps"
-	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -18,14 +14,9 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
-	"github.com/tarnlake/tarn/internal/jitter"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
-	"github.com/tarnlake/tarn/internal/paimon/options"
 )
-
-// errLostRace ends a try that left the table as it was, and that is worth another.
-var errLostRace = errors.New("another commit came first")
 
 // Apply establishes a new table if need be, and commits. It returns nil if there is nothing to commit.
 //
@@ -123,7 +114,7 @@ func newCommitter(p *gate.Permit, changes Changes, o Options) (*committer, error
 		if c.names[e.File.Name] {
 			return nil, errs.New(errs.Invalid, "the commit adds %s twice", e.File.Name)
 		}
-		b := bucketOf(e)
+		b := BucketOf(e)
 		if c.inBucket[b] == nil {
 			c.buckets = append(c.buckets, b)
 		}
@@ -132,7 +123,7 @@ func newCommitter(p *gate.Permit, changes Changes, o Options) (*committer, error
 	c.originals = slices.Clone(c.paths)
 	for i := range c.Deleted {
 		delete(c.names, c.Deleted[i].File.Name)
-		c.buckets = append(c.buckets, bucketOf(&c.Deleted[i]))
+		c.buckets = append(c.buckets, BucketOf(&c.Deleted[i]))
 	}
 	for i, e := range slices.Concat(c.AddedIndexes, c.DeletedIndexes) {
 		path, err := plan.IndexPath(p.View, &e)
@@ -152,40 +143,6 @@ func (c *committer) empty() bool {
 
 func (c *committer) pathOf(e *manifest.Entry) (string, error) {
 	return meta.DataPath(c.permit.Schema, c.permit.Options, e.Partition, e.Bucket, e.File.Name)
-}
-
-// retry tries until the race is won, or the table's options say to give up.
-func (c *committer) retry(ctx context.Context) (*meta.Snapshot, error) {
-	started, o := time.Now(), c.permit.Options
-	for {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		s, err := c.try(ctx)
-		if !errors.Is(err, errLostRace) {
-			return s, err
-		}
-		if c.lostRaces++; c.lostRaces > o.CommitMaxRetries || time.Since(started) > o.CommitTimeout {
-			return nil, errs.New(errs.Conflict, "other commits came first %d times in %s, which is as long as commit.max-retries and commit.timeout allow",
-				c.lostRaces, time.Since(started).Round(time.Millisecond))
-		}
-		c.files.discardExcept(ctx, namesOf(c.additions, c.merged.outputs))
-		c.permit.Observer.Log(ctx, slog.LevelDebug, "another commit came first; trying again", "retries", c.lostRaces)
-		pause(ctx, backoff(o, c.lostRaces))
-	}
-}
-
-// backoff doubles with each try. Its spread keeps writers that lost together from returning together.
-func backoff(o *options.Options, tries int) time.Duration {
-	wait := min(float64(o.CommitMinWait)*math.Exp2(float64(min(tries, 62))), float64(o.CommitMaxWait))
-	return max(o.CommitMinWait, jitter.N(time.Duration(wait)))
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
 
 func (c *committer) try(ctx context.Context) (*meta.Snapshot, error) {
@@ -247,28 +204,6 @@ func (c *committer) current(ctx context.Context) (*meta.Snapshot, *gate.View, er
 	return latest, v, err
 }
 
-// properties returns those of the next snapshot: the caller's, and two that only a commit may set.
-func (c *committer) properties(ctx context.Context, v *gate.View, latest *meta.Snapshot, given map[string]string) (map[string]string, error) {
-	mark, err := nextMark(ctx, v, latest, c.Added)
-	if err != nil {
-		return nil, err
-	}
-	properties := map[string]string{}
-	maps.Copy(properties, given)
-	delete(properties, maxSequenceProperty)
-	delete(properties, renumberedProperty)
-	if mark.Valid {
-		properties[maxSequenceProperty] = strconv.FormatInt(mark.Value, 10)
-	}
-	if digests := c.renumberedDigests(); digests != "" {
-		properties[renumberedProperty] = digests
-	}
-	if len(properties) == 0 {
-		return nil, nil
-	}
-	return properties, nil
-}
-
 // check finds the conflicts with latest, and returns its entries for the files of Deleted.
 func (c *committer) check(ctx context.Context, v *gate.View, latest *meta.Snapshot) (deleted []manifest.Entry, err error) {
 	if c.options.Check != nil {
@@ -299,38 +234,6 @@ func (c *committer) check(ctx context.Context, v *gate.View, latest *meta.Snapsh
 		return nil, err
 	}
 	return deleted, c.checkRouting(ctx, v, latest)
-}
-
-// successor returns the next snapshot, with what it inherits and without its own manifests.
-func (c *committer) successor(v *gate.View, latest *meta.Snapshot) *meta.Snapshot {
-	next := &meta.Snapshot{
-		Version: meta.Version, UUID: uuid.NewString(), ID: 1, SchemaID: v.Schema.ID,
-		CommitUser: c.user, CommitIdentifier: math.MaxInt64, CommitKind: c.kind(),
-		TimeMillis: time.Now().UnixMilli(), NextRowID: new(int64), Operation: c.Operation,
-	}
-	if latest == nil {
-		return next
-	}
-	next.ID, next.TotalRecordCount = latest.ID+1, latest.TotalRecordCount
-	next.IndexManifest, next.Watermark = latest.IndexManifest, latest.Watermark
-	next.TimeMillis = max(next.TimeMillis, latest.TimeMillis) // time travel searches by it
-	if latest.NextRowID != nil {
-		next.NextRowID = latest.NextRowID
-	}
-	if latest.SchemaID == next.SchemaID {
-		next.Statistics = latest.Statistics
-	}
-	return next
-}
-
-func (c *committer) kind() string {
-	switch {
-	case c.Compact:
-		return meta.CommitCompact
-	case c.Overwrite || c.Restore || len(c.Deleted) > 0 || c.changesVectors():
-		return meta.CommitOverwrite
-	}
-	return meta.CommitAppend
 }
 
 // writeHints and removeSuperseded follow a commit that has landed, so they cannot fail it.

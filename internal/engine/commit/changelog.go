@@ -41,7 +41,7 @@ func (c *committer) renumberChangelog(ctx context.Context, sequences map[int]int
 			return err
 		}
 		sequence := e.File.MaxSequence
-		for _, data := range c.inBucket[bucketOf(e)] {
+		for _, data := range c.inBucket[BucketOf(e)] {
 			if raised, ok := sequences[data]; ok && keys.overlaps(c.survey.keys[data]) {
 				sequence = max(sequence, raised)
 			}

@@ -19,6 +19,9 @@ type Bucket struct {
 	Number    int32
 }
 
+// BucketOf returns the bucket of an entry's file.
+func BucketOf(e *manifest.Entry) Bucket { return Bucket{string(e.Partition), e.Bucket} }
+
 // Start is where a writer's files begin. All rows of one bucket in one commit have one sequence number.
 type Start struct {
 	Base     int64  // the id of the latest snapshot, or 0

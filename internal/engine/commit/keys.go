@@ -2,7 +2,6 @@ package commit
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
@@ -16,13 +15,11 @@ type keyRange struct{ binrow.Range }
 
 // keysOf returns a range that shares the memory of f.
 func keysOf(key []types.Field, f *manifest.File) (keyRange, error) {
-	r, err := binrow.DecodeRange(key, f.MinKey, f.MaxKey)
+	r, err := f.KeyRange(key)
 	if errors.Is(err, binrow.ErrTimestampRange) {
 		return keyRange{}, nil
-	} else if err != nil {
-		return keyRange{}, fmt.Errorf("read the key range of %s: %w", f.Name, err)
 	}
-	return keyRange{r}, nil
+	return keyRange{r}, err
 }
 
 func (r keyRange) overlaps(other keyRange) bool {

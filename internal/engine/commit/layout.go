@@ -25,8 +25,6 @@ func (b Bucket) normal() Bucket {
 	return b
 }
 
-func bucketOf(e *manifest.Entry) Bucket { return Bucket{string(e.Partition), e.Bucket} }
-
 func countsDiffer(a, b int32) bool { return a > 0 && b > 0 && a != b }
 
 // checkCounts refuses live files that were spread over another number of buckets than the view's.
@@ -56,7 +54,7 @@ func errOtherCount(v *gate.View, live *manifest.Entry, count int32) error {
 // schemas up to that one have the view's count.
 func checkCountsBySchema(ctx context.Context, v *gate.View, req plan.Request) error {
 	for id := range req.Snapshot.SchemaID + 1 {
-		o, err := optionsOf(ctx, v, id)
+		o, err := v.OptionsByID(ctx, id)
 		switch {
 		case err == nil && o.Bucket == v.Options.Bucket:
 			continue
@@ -70,17 +68,6 @@ func checkCountsBySchema(ctx context.Context, v *gate.View, req plan.Request) er
 		return checkCounts(ctx, v, req)
 	}
 	return nil
-}
-
-func optionsOf(ctx context.Context, v *gate.View, schemaID int64) (*options.Options, error) {
-	if schemaID == v.Schema.ID {
-		return v.Options, nil
-	}
-	s, err := v.SchemaByID(ctx, schemaID)
-	if err != nil {
-		return nil, err
-	}
-	return options.Parse(s.Options, s.Keyed())
 }
 
 // checkLayout refuses files that a writer placed by rules that the latest schema no longer has.
@@ -99,7 +86,7 @@ func (c *committer) checkLayout(ctx context.Context, v *gate.View) error {
 		if err != nil {
 			return err
 		}
-		o, err := optionsOf(ctx, c.permit.View, checked)
+		o, err := c.permit.OptionsByID(ctx, checked)
 		if err != nil {
 			return err
 		}

@@ -37,7 +37,7 @@ func (p *place) compare(other *place) int {
 func clustered(s *meta.Schema, entries []manifest.Entry, kind manifest.Kind) ([]manifest.Entry, error) {
 	fields, places, order := s.PartitionFields(), make([]place, len(entries)), make([]int, len(entries))
 	for i := range entries {
-		b := bucketOf(&entries[i]).normal()
+		b := BucketOf(&entries[i]).normal()
 		values, err := partitionValues(fields, []byte(b.Partition))
 		if err != nil {
 			return nil, errs.New(errs.Invalid, "the partition of %s does not fit the table: %v", entries[i].File.Name, err)
@@ -111,7 +111,7 @@ func (m *merger) weigh(ctx context.Context) error {
 			if err != nil {
 				return fmt.Errorf("read a partition in %s: %w", meta.ManifestPath(m.inputs[i].Name), err)
 			}
-			c = &cluster{place: place{bucketOf(e), values}}
+			c = &cluster{place: place{BucketOf(e), values}}
 			m.clusters[c.Bucket] = c
 		}
 		if n := len(c.manifests); n == 0 || c.manifests[n-1] != int32(i) {

@@ -159,7 +159,7 @@ func TestMergesClusterByPartition(t *testing.T) {
 	}
 	wantEqual(t, "manifests", fmt.Sprint(got), "[0-511:4096 512-1023:4096 1024-1535:4096 1536-1999:3712]")
 	reader := tb.writer()
-	wantEqual(t, "sequence", must(reader.begin(false, named())).Sequence[w.bucketOf(named())], commits)
+	wantEqual(t, "sequence", must(reader.begin(false, named())).Sequence[w.BucketOf(named())], commits)
 	wantEqual(t, "opened for one partition", len(reader.opened), 2)
 }
 

@@ -34,7 +34,7 @@ func (c *committer) checkReplacement(ctx context.Context, v *gate.View, latest *
 			return nil, errs.New(errs.Invalid, "the commit deletes %s and adds it on the same level, which would hide it", e.File.Name)
 		}
 		counts[string(e.Partition)] = e.TotalBuckets
-		if t := (tier{bucketOf(e), e.File.Level}); t.level > 0 && v.Schema.Keyed() {
+		if t := (tier{BucketOf(e), e.File.Level}); t.level > 0 && v.Schema.Keyed() {
 			tiers[t] = append(tiers[t], e)
 		}
 	}
@@ -58,7 +58,7 @@ func (c *committer) checkReplacement(ctx context.Context, v *gate.View, latest *
 		if count := counts[string(e.Partition)]; countsDiffer(e.TotalBuckets, count) {
 			return nil, errOtherCount(v, e, count)
 		}
-		if t := (tier{bucketOf(e), e.File.Level}); tiers[t] != nil {
+		if t := (tier{BucketOf(e), e.File.Level}); tiers[t] != nil {
 			tiers[t] = append(tiers[t], new(e.Clone()))
 		}
 	}

@@ -89,6 +89,3 @@ func forerunners(changes Changes) map[string]bool {
 	}
 	return names
 }
-
-// Pause waits as a commit does before another try.
-func Pause(ctx context.Context, v *gate.View, tries int) { pause(ctx, backoff(v.Options, tries)) }

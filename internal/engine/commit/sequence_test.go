@@ -28,7 +28,7 @@ func TestWhereSequenceNumbersStart(t *testing.T) {
 		tb.numbered(file{name: "b", partition: 1}, 40)
 		w, files := tb.writer(), []file{{}, {bucket: 1}, {partition: 1}}
 		start := must(w.begin(false, files...))
-		of := func(i int) int64 { return start.Sequence[w.bucketOf(files[i])] }
+		of := func(i int) int64 { return start.Sequence[w.BucketOf(files[i])] }
 		wantEqual(t, options, fmt.Sprint(of(0), of(1), of(2)), want)
 		wantEqual(t, "base", start.Base, 2)
 	}

@@ -105,7 +105,7 @@ func (c *committer) meet(other *manifest.Entry) error {
 	if other.Kind == manifest.Delete || c.Overwrite || !c.permit.Schema.Keyed() || c.permit.Options.SnapshotOrdering {
 		return nil
 	}
-	ours := c.inBucket[bucketOf(other)]
+	ours := c.inBucket[BucketOf(other)]
 	notAbove := func(i int) bool { return c.Added[i].File.MinSequence <= other.File.MaxSequence }
 	if !slices.ContainsFunc(ours, notAbove) {
 		return nil

@@ -295,14 +295,14 @@ func (w *writer) stall(after bool, others func()) {
 	}
 }
 
-func (w *writer) bucketOf(f file) commit.Bucket {
+func (w *writer) BucketOf(f file) commit.Bucket {
 	fields := w.Schema.PartitionFields()
 	values := []types.Value{types.IntValue(f.partition)}[:len(fields)]
 	return commit.Bucket{Partition: string(binrow.Encode(fields, values)), Number: f.bucket}
 }
 
 func (w *writer) describe(f file, sequence int64) manifest.Entry {
-	e := manifest.Entry{Partition: []byte(w.bucketOf(f).Partition), Bucket: f.bucket, TotalBuckets: w.Options.Bucket, File: manifest.File{
+	e := manifest.Entry{Partition: []byte(w.BucketOf(f).Partition), Bucket: f.bucket, TotalBuckets: w.Options.Bucket, File: manifest.File{
 		Name: f.name, Size: 1, Rows: f.last - f.first + 1, MinSequence: sequence, MaxSequence: sequence, SchemaID: w.Schema.ID,
 	}}
 	if w.Schema.Keyed() {
@@ -325,7 +325,7 @@ func (w *writer) write(f file, sequence int64) manifest.Entry {
 func (w *writer) begin(overwrite bool, files ...file) (commit.Start, error) {
 	var buckets []commit.Bucket
 	for _, f := range files {
-		buckets = append(buckets, w.bucketOf(f))
+		buckets = append(buckets, w.BucketOf(f))
 	}
 	return commit.Begin(ctx, w.Permit, buckets, overwrite)
 }
@@ -334,7 +334,7 @@ func (w *writer) changes(overwrite bool, files ...file) commit.Changes {
 	start := must(w.begin(overwrite, files...))
 	c := commit.Changes{Base: start.Base, Origin: start.Origin, Overwrite: overwrite}
 	for _, f := range files {
-		c.Added = append(c.Added, w.write(f, start.Sequence[w.bucketOf(f)]))
+		c.Added = append(c.Added, w.write(f, start.Sequence[w.BucketOf(f)]))
 	}
 	return c
 }

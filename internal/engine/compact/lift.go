@@ -9,6 +9,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/engine/write"
 	"github.com/tarnlake/tarn/internal/errs"
@@ -169,7 +170,7 @@ func (l *lifting) add(ctx context.Context, entries []*manifest.Entry, a appetite
 		}
 	}
 	if t.sizes[0].level == 0 {
-		l.lifted[bucketOf(entries[0])] = true
+		l.lifted[commit.BucketOf(entries[0])] = true
 		for _, e := range entries {
 			if e.File.Level > 0 {
 				l.relied[e.File.Name] = e.File.Level
@@ -242,7 +243,7 @@ func (l *lifting) check(ctx context.Context, v *gate.View, latest *meta.Snapshot
 		if err != nil {
 			return err
 		}
-		if l.lifted[bucketOf(e)] {
+		if l.lifted[commit.BucketOf(e)] {
 			now[e.File.Name] = e.File.Level
 		}
 	}

@@ -25,7 +25,7 @@ func newRunCount() *runCount {
 
 // add returns how many runs the file's bucket has so far.
 func (c *runCount) add(e *manifest.Entry) int {
-	b := bucketOf(e)
+	b := commit.BucketOf(e)
 	if l := (bucketLevel{b, e.File.Level}); l.level == 0 || !c.seen[l] {
 		c.seen[l], c.runs[b] = true, c.runs[b]+1
 		c.most = max(c.most, c.runs[b])

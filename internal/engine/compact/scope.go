@@ -14,16 +14,12 @@ import (
 // Buckets is those that a compaction looks at. Nil is all of them.
 type Buckets map[commit.Bucket]bool
 
-func bucketOf(e *manifest.Entry) commit.Bucket {
-	return commit.Bucket{Partition: string(e.Partition), Number: e.Bucket}
-}
-
 func (s Buckets) add(entries iter.Seq2[*manifest.Entry, error]) error {
 	for e, err := range entries {
 		if err != nil {
 			return err
 		}
-		s[bucketOf(e)] = true
+		s[commit.BucketOf(e)] = true
 	}
 	return nil
 }
@@ -52,7 +48,7 @@ func Crowded(ctx context.Context, v *gate.View, commits []*meta.Snapshot) (Bucke
 		if err != nil {
 			return nil, err
 		}
-		if b := bucketOf(e); touched[b] && runs.add(e) >= limit {
+		if b := commit.BucketOf(e); touched[b] && runs.add(e) >= limit {
 			crowded[b] = true
 		}
 	}

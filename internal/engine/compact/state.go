@@ -57,7 +57,7 @@ func (s state) buckets(ctx context.Context) ([][]*manifest.Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		b := bucketOf(e)
+		b := commit.BucketOf(e)
 		if !s.scope.has(b) {
 			continue
 		}

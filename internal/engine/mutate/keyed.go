@@ -125,7 +125,7 @@ func (k keyRanges) of(e *manifest.Entry) (commit.Bucket, binrow.Range, error) {
 	if e.TotalBuckets < 0 { // after an overwrite or a rollback, a key may have another dynamic bucket
 		return commit.Bucket{Partition: string(e.Partition)}, keys, err
 	}
-	return commit.Bucket{Partition: string(e.Partition), Number: e.Bucket}, keys, err
+	return commit.BucketOf(e), keys, err
 }
 
 // files returns a snapshot's files that overlap the ranges, by name, with their deletion vectors. A

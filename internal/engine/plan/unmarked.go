@@ -7,7 +7,6 @@ import (
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
-	"github.com/tarnlake/tarn/internal/paimon/options"
 )
 
 // Java can switch deletion vectors on for a keyed table that has rows. No vector marks what the files
@@ -32,14 +31,10 @@ func FindUnmarked(ctx context.Context, v *gate.View, files []*manifest.File, del
 	for _, f := range files {
 		top = max(top, f.Level)
 	}
-	known := map[int64]*options.Options{v.Schema.ID: v.Options}
 	for _, f := range files {
-		was := known[f.SchemaID]
-		if was == nil {
-			if was, err = v.OptionsByID(ctx, f.SchemaID); err != nil {
-				return u, err
-			}
-			known[f.SchemaID] = was
+		was, err := v.OptionsByID(ctx, f.SchemaID)
+		if err != nil {
+			return u, err
 		}
 		if was.DeletionVectors {
 			continue

@@ -117,7 +117,7 @@ type slot struct {
 }
 
 func slotOf(e *manifest.Entry) slot {
-	return slot{commit.Bucket{Partition: string(e.Partition), Number: e.Bucket}, origin(e.File.Name)}
+	return slot{commit.BucketOf(e), origin(e.File.Name)}
 }
 
 // exchangeFiles returns, for each file of then, the live file or the copy that will stand for it.

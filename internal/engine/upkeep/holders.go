@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
@@ -39,24 +37,8 @@ type holder struct {
 // partial reports whether some of the files may be gone by right.
 func (h holder) partial() bool { return h.role == changelog || h.role == expired }
 
-const (
-	requests = 16 // in flight at once
-	// censusRounds bounds the chase after snapshots that others commit and expire meanwhile.
-	censusRounds = 100
-)
-
-// inParallel calls do for 0 to n-1, and stops at the first error.
-func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
-	group, inGroup := errgroup.WithContext(ctx)
-	group.SetLimit(requests)
-	for i := 0; i < n && inGroup.Err() == nil; i++ {
-		group.Go(func() error { return do(inGroup, i) })
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
-}
+// censusRounds bounds the chase after snapshots that others commit and expire meanwhile.
+const censusRounds = 100
 
 // census goes through the holders of a table.
 type census struct {

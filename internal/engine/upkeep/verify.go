@@ -215,8 +215,8 @@ func (c *verifier) checkState(ctx context.Context, s *meta.Snapshot) error {
 func checkDisjoint(schema *meta.Schema, entries []*manifest.Entry) (err error) {
 	key, keys := schema.KeyFields(), map[*manifest.Entry]binrow.Range{}
 	for _, e := range entries {
-		if keys[e], err = binrow.DecodeRange(key, e.File.MinKey, e.File.MaxKey); err != nil {
-			return fmt.Errorf("read the key range of %s: %w", e.File.Name, err)
+		if keys[e], err = e.File.KeyRange(key); err != nil {
+			return err
 		}
 	}
 	slices.SortFunc(entries, func(a, b *manifest.Entry) int { return binrow.CompareKeys(keys[a].Min, keys[b].Min) })

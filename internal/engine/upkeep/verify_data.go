@@ -143,7 +143,7 @@ func (c *dataCheck) addClaims(fields []types.Field, stored manifest.Stats) error
 		if err != nil {
 			return err
 		}
-		if isText(f.Type) && !stats.Max.IsNull() && bytes.HasSuffix(stats.Max.Bytes(), []byte("?")) {
+		if f.Type.IsText() && !stats.Max.IsNull() && bytes.HasSuffix(stats.Max.Bytes(), []byte("?")) {
 			stats.Max = types.Value{} // Java may have rounded it up to a lone surrogate
 		}
 		c.claims = append(c.claims, claim{f, stats})
@@ -151,12 +151,9 @@ func (c *dataCheck) addClaims(fields []types.Field, stored manifest.Stats) error
 	return nil
 }
 
-func isText(t types.Type) bool  { return t.Kind == types.Char || t.Kind == types.VarChar }
-func isFloat(t types.Type) bool { return t.Kind == types.Float || t.Kind == types.Double }
-
 func (c claim) admits(v types.Value) bool {
 	return v.IsNull() || (c.Min.IsNull() || types.Compare(c.Min, v) <= 0) && (c.Max.IsNull() || types.Compare(v, c.Max) <= 0) ||
-		isFloat(c.field.Type) && math.IsNaN(v.Float()) // other writers leave it out of the bounds
+		c.field.Type.IsFloat() && math.IsNaN(v.Float()) // other writers leave it out of the bounds
 }
 
 func (c claim) errBounds() error {
@@ -180,7 +177,7 @@ func (c *dataCheck) footer(file anyfile.File) error {
 	}
 	for _, claim := range c.claims {
 		t := claim.field.Type
-		exact := !isFloat(t) && !isText(t) && t.Kind != types.Binary && t.Kind != types.VarBinary // else a footer may widen its bounds
+		exact := !t.IsFloat() && !t.IsText() && !t.IsBytes() // else a footer may widen its bounds
 		nulls, counted := int64(0), true
 		for group := range file.RowGroups() {
 			stats := file.Stats(group, claim.field)

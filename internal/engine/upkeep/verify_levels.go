@@ -17,7 +17,7 @@ func (c *verifier) checkLevels(ctx context.Context, s *meta.Snapshot) error {
 	count := func(split plan.Split, files []*manifest.File) (int64, error) {
 		split.Files = files
 		req := read.Request{Schema: v.Schema, Limit: -1, Memory: int64(cap(c.readers)) * memoryPerCheck}
-		return read.Count(ctx, v, func(yield func(plan.Split, error) bool) { yield(split, nil) }, req)
+		return read.Count(ctx, v, plan.Given(split), req)
 	}
 	for split, err := range plan.Splits(ctx, v, plan.Request{Snapshot: s, MinLevel: manifest.Some[int32](1)}) {
 		if err != nil {

@@ -81,7 +81,7 @@ func (c *combiner) outrank(ctx context.Context, e *manifest.Entry, earlier map[c
 	if err != nil {
 		return err
 	}
-	bucket := commit.Bucket{Partition: string(e.Partition), Number: e.Bucket}
+	bucket := commit.BucketOf(e)
 	sequence := e.File.MinSequence
 	for _, other := range earlier[bucket] {
 		if other.keys.Overlaps(keys) {

@@ -51,7 +51,7 @@ func partitionText(t types.Type, v types.Value, o *options.Options) (string, err
 	case t.Kind == types.Decimal:
 		unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(t.Scale)), nil)
 		return new(big.Rat).SetFrac(v.Decimal().BigInt(), unit).FloatString(t.Scale), nil
-	case t.Kind == types.Timestamp || t.Kind == types.TimestampLTZ:
+	case t.IsTimestamp():
 		moment := arrow.Timestamp(v.Int()).ToTime(t.Unit())
 		if legacy {
 			return isoTimestamp(moment), nil
