@@ -17,18 +17,12 @@ import (
 	"github.com/tarnlake/tarn/internal/conform"
 	"github.com/tarnlake/tarn/internal/engine/merge"
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func fieldsOf(sql string) []types.Field {
-	fields, _ := types.Number(must(types.ParseFields(sql)), 1)
+	fields, _ := types.Number(must.Get(types.ParseFields(sql)), 1)
 	return fields
 }
 
@@ -41,7 +35,7 @@ func allTypes() []types.Field {
 
 func fromJSON(t arrow.DataType, values string) arrow.Array {
 	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(values))
-	return must(a, err)
+	return must.Get(a, err)
 }
 
 // record takes the names of the columns separated by spaces.

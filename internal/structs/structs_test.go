@@ -17,16 +17,10 @@ import (
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/conform"
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/structs"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 type (
 	point struct {
@@ -65,8 +59,8 @@ type (
 )
 
 func TestDescribe(t *testing.T) {
-	got := must(structs.Describe(reflect.TypeFor[everything]()))
-	want := must(types.ParseFields(`order_id BIGINT NOT NULL, day DATE NOT NULL, author STRING NOT NULL, note STRING,
+	got := must.Get(structs.Describe(reflect.TypeFor[everything]()))
+	want := must.Get(types.ParseFields(`order_id BIGINT NOT NULL, day DATE NOT NULL, author STRING NOT NULL, note STRING,
 		http_status STRING NOT NULL, user_ids ARRAY<DECIMAL(20,0) NOT NULL>, flag BOOLEAN NOT NULL, small SMALLINT NOT NULL,
 		ratio FLOAT NOT NULL, total DECIMAL(10,2) NOT NULL, opens TIME(3) NOT NULL, at TIMESTAMP(6) WITH LOCAL TIME ZONE NOT NULL,
 		seen TIMESTAMP(6) WITH LOCAL TIME ZONE, count SMALLINT, blob BYTES, hash BINARY(2) NOT NULL, embedding VECTOR<FLOAT, 2> NOT NULL,
@@ -131,12 +125,12 @@ func TestRoundTripOfEverySlice(t *testing.T) {
 		{Total: "1.00", UserIDs: []uint64{}, Blob: []byte{}, Tags: map[string][]int8{}, Where: &point{}, Path: []*point{}},
 		{Total: "2.00", Note: new("last"), Tags: map[string][]int8{"z": {2, 3}}, Path: []*point{{3, new("y")}}},
 	}
-	fields := must(structs.Describe(reflect.TypeFor[everything]())).Fields
-	plan := must(structs.NewPlan[everything](fields))
+	fields := must.Get(structs.Describe(reflect.TypeFor[everything]())).Fields
+	plan := must.Get(structs.NewPlan[everything](fields))
 	for from := range len(rows) + 1 {
 		for to := from; to <= len(rows); to++ {
-			for _, b := range []column.Batch{must(encode(fields, rows)).Slice(from, to), must(encode(fields, rows[from:to]))} {
-				if got := must(plan.Decode(b)); !reflect.DeepEqual(got, rows[from:to]) {
+			for _, b := range []column.Batch{must.Get(encode(fields, rows)).Slice(from, to), must.Get(encode(fields, rows[from:to]))} {
+				if got := must.Get(plan.Decode(b)); !reflect.DeepEqual(got, rows[from:to]) {
 					t.Errorf("rows %d to %d:\ngot  %+v\nwant %+v", from, to, got, rows[from:to])
 				}
 			}
@@ -147,9 +141,9 @@ func TestRoundTripOfEverySlice(t *testing.T) {
 type one[T any] struct{ C T }
 
 func columnOf(sqlType, values string) ([]types.Field, column.Batch) {
-	fields := must(types.ParseFields("c " + sqlType))
+	fields := must.Get(types.ParseFields("c " + sqlType))
 	a, _, err := array.FromJSON(memory.DefaultAllocator, fields[0].Type.Arrow(), strings.NewReader(values))
-	return fields, column.Batch{Columns: []arrow.Array{must(a, err)}, Rows: a.Len()}
+	return fields, column.Batch{Columns: []arrow.Array{must.Get(a, err)}, Rows: a.Len()}
 }
 
 func wantStored[T any](t *testing.T, value T, sqlType, stored string) {
@@ -184,13 +178,13 @@ func wantBadRow(t *testing.T, err error, cause string) {
 }
 
 func writeError[T any](sqlType string, good, bad T) error {
-	_, err := encode(must(types.ParseFields("c "+sqlType)), []one[T]{{good}, {bad}})
+	_, err := encode(must.Get(types.ParseFields("c "+sqlType)), []one[T]{{good}, {bad}})
 	return err
 }
 
 func readError[T any](sqlType, values string) error {
 	fields, b := columnOf(sqlType, values)
-	_, err := must(structs.NewPlan[one[T]](fields)).Decode(b)
+	_, err := must.Get(structs.NewPlan[one[T]](fields)).Decode(b)
 	return err
 }
 
@@ -215,7 +209,7 @@ func TestValuesThatDoNotFit(t *testing.T) {
 
 func TestNeighboursDoNotShareCapacity(t *testing.T) {
 	fields, b := columnOf("ARRAY<INT>", `[[1], [2]]`)
-	rows := must(must(structs.NewPlan[one[[]int]](fields)).Decode(b))
+	rows := must.Get(must.Get(structs.NewPlan[one[[]int]](fields)).Decode(b))
 	if rows[0].C = append(rows[0].C, 9); rows[1].C[0] != 2 {
 		t.Errorf("appending to one row changed the next: %v", rows)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/storetest"
@@ -27,21 +28,21 @@ func TestSnapshotFields(t *testing.T) {
 	tb := newTable()
 	tb.upsert(file{name: "a", last: 9})
 	s := tb.upsert(file{name: "b", last: 4}, file{name: "c", last: 1, partition: 1})
-	wantEqual(t, "stored", string(must(tb.latest().Encode())), string(must(s.Encode())))
+	wantEqual(t, "stored", string(must.Get(tb.latest().Encode())), string(must.Get(s.Encode())))
 	wantEqual(t, "fields", fmt.Sprintln(s.Version, s.ID, s.CommitKind, s.TotalRecordCount, s.DeltaRecordCount, *s.NextRowID, s.Properties),
 		"3 2 APPEND 17 7 0 map[]\n")
 	wantEqual(t, "identifier", s.CommitIdentifier, math.MaxInt64)
 	v := tb.view()
-	wantEqual(t, "base size", s.BaseManifestListSize, must(v.Stat(ctx, meta.ManifestPath(s.BaseManifestList))).Size)
-	wantEqual(t, "delta size", s.DeltaManifestListSize, must(v.Stat(ctx, meta.ManifestPath(s.DeltaManifestList))).Size)
-	wantEqual(t, "hints", fmt.Sprintf("%s,%s", must(v.Get(ctx, meta.EarliestHint)), must(v.Get(ctx, meta.LatestHint))), "1,2")
+	wantEqual(t, "base size", s.BaseManifestListSize, must.Get(v.Stat(ctx, meta.ManifestPath(s.BaseManifestList))).Size)
+	wantEqual(t, "delta size", s.DeltaManifestListSize, must.Get(v.Stat(ctx, meta.ManifestPath(s.DeltaManifestList))).Size)
+	wantEqual(t, "hints", fmt.Sprintf("%s,%s", must.Get(v.Get(ctx, meta.EarliestHint)), must.Get(v.Get(ctx, meta.LatestHint))), "1,2")
 	tb.wantTidy(t)
 }
 
 func TestInheritance(t *testing.T) {
 	tb := newTable()
 	tb.upsert(named("a"))
-	tb.put("manifest/indexes", must(manifest.EncodeIndex([]manifest.IndexEntry{{Type: "NOVEL", Name: "i"}}, "")))
+	tb.put("manifest/indexes", must.Get(manifest.EncodeIndex([]manifest.IndexEntry{{Type: "NOVEL", Name: "i"}}, "")))
 	const future = 1 << 43
 	tb.edit(func(s *meta.Snapshot) {
 		s.IndexManifest, s.Statistics, s.Watermark, s.NextRowID = "indexes", "stat", new(int64(-5)), new(int64(77))
@@ -55,7 +56,7 @@ func TestInheritance(t *testing.T) {
 	wantEqual(t, "same schema", describe(tb.upsert(named("b"))), `0 "indexes" "stat" -5 77 "" <nil> "" map[]`)
 	w := tb.writer()
 	tb.alter("owner=someone")
-	s := must(w.apply(w.upsert(named("c"))))
+	s := must.Get(w.apply(w.upsert(named("c"))))
 	wantEqual(t, "new schema", describe(s), `1 "indexes" "" -5 77 "" <nil> "" map[]`)
 	wantEqual(t, "time", s.TimeMillis, future)
 }
@@ -70,14 +71,14 @@ func TestWrongHintsAreNotTrusted(t *testing.T) {
 
 func TestNewTableAppearsWithItsCommit(t *testing.T) {
 	tb := &table{store: store.Memory(), schema: newSchema()}
-	creator := func() *writer { return &writer{Permit: must(gate.New(tb.store).PermitNew(ctx, "t", newSchema()))} }
+	creator := func() *writer { return &writer{Permit: must.Get(gate.New(tb.store).PermitNew(ctx, "t", newSchema()))} }
 	first, second := creator(), creator()
 	a, b := first.upsert(named("a")), second.upsert(named("b"))
 	_, err := gate.New(tb.store).View(ctx, "t")
-	wantError(t, err, errs.NotFound, "")
-	must(first.apply(a))
+	must.Fail(t, err, errs.NotFound, "")
+	must.Get(first.apply(a))
 	_, err = second.apply(b)
-	wantError(t, err, errs.Exists, "")
+	must.Fail(t, err, errs.Exists, "")
 	second.abandon(b)
 	wantEqual(t, "live", tb.live(), "a")
 	tb.wantTidy(t)
@@ -85,7 +86,7 @@ func TestNewTableAppearsWithItsCommit(t *testing.T) {
 
 func TestNothingToCommit(t *testing.T) {
 	tb := &table{store: store.Memory()}
-	s := must(commit.Apply(ctx, must(gate.New(tb.store).PermitNew(ctx, "t", newSchema())), commit.Changes{}, commit.Options{}))
+	s := must.Get(commit.Apply(ctx, must.Get(gate.New(tb.store).PermitNew(ctx, "t", newSchema())), commit.Changes{}, commit.Options{}))
 	wantEqual(t, "snapshot", s, nil)
 	wantEqual(t, "files", strings.Join(tb.list("."), " "), "schema/schema-0")
 }
@@ -99,7 +100,7 @@ func TestEveryTryPassesTheGate(t *testing.T) {
 		tb.alter("changelog-producer=full-compaction")
 	})
 	_, err := w.apply(c)
-	wantError(t, err, errs.Unsupported, "changelog-producer")
+	must.Fail(t, err, errs.Unsupported, "changelog-producer")
 	w.abandon(c)
 	tb.wantTidy(t)
 }
@@ -116,7 +117,7 @@ func TestRetriesCanBeLimited(t *testing.T) {
 		return nil
 	}
 	_, err := w.apply(c)
-	wantError(t, err, errs.Conflict, "commit.max-retries")
+	must.Fail(t, err, errs.Conflict, "commit.max-retries")
 	wantEqual(t, "live", tb.live(), "r1 r2 r3")
 	wantEqual(t, "left to the caller", tb.audit(t), "p=0/bucket-0/unlucky")
 }
@@ -134,7 +135,7 @@ func TestPropertiesHook(t *testing.T) {
 	}}
 	c := w.upsert(file{name: "b", bucket: 1})
 	w.stall(false, func() { tb.upsert(named("c")) })
-	wantEqual(t, "properties", fmt.Sprint(must(commit.Apply(ctx, w.Permit, c, o)).Properties), "map[after:2]")
+	wantEqual(t, "properties", fmt.Sprint(must.Get(commit.Apply(ctx, w.Permit, c, o)).Properties), "map[after:2]")
 
 	c = w.upsert(named("d"))
 	w.hook = func(op storetest.Op) error {
@@ -169,11 +170,11 @@ func TestFilesAreCommittedOnce(t *testing.T) {
 				w := tb.writer()
 				c := w.changes(overwrite, named("a"))
 				w.Keep(w.path(c.Added[0]))
-				must(tb.writer().apply(c))
+				must.Get(tb.writer().apply(c))
 				since(tb)
 				before := len(tb.list("."))
 				_, err := w.apply(c)
-				wantError(t, err, errs.Conflict, "committed before")
+				must.Fail(t, err, errs.Conflict, "committed before")
 				wantEqual(t, "files", len(tb.list(".")), before)
 			})
 		}
@@ -184,9 +185,9 @@ func TestFilesCommittedByAnotherCannotBeDiscarded(t *testing.T) {
 	tb := newTable()
 	w := tb.writer()
 	c := w.upsert(named("a"))
-	must(tb.writer().apply(c))
+	must.Get(tb.writer().apply(c))
 	_, err := w.apply(c)
-	wantError(t, err, errs.Conflict, "committed before")
+	must.Fail(t, err, errs.Conflict, "committed before")
 	w.abandon(c)
 	tb.wantTidy(t)
 }
@@ -202,9 +203,9 @@ func TestRenumberedFilesAreCommittedOnce(t *testing.T) {
 		}
 		return nil
 	}
-	must(w.apply(c))
+	must.Get(w.apply(c))
 	_, err := tb.writer().apply(c)
-	wantError(t, err, errs.Conflict, "a was committed before")
+	must.Fail(t, err, errs.Conflict, "a was committed before")
 }
 
 func TestAppendsAreNeverRenumbered(t *testing.T) {
@@ -213,14 +214,14 @@ func TestAppendsAreNeverRenumbered(t *testing.T) {
 	c := w.upsert(named("a"))
 	c.Added[0].Partition = nil
 	tb.upsert(named("b"))
-	must(w.apply(c))
+	must.Get(w.apply(c))
 	wantEqual(t, "renumbered", len(w.renumbered), 0)
 	_, err := w.apply(c)
-	wantError(t, err, errs.Conflict, "committed before")
+	must.Fail(t, err, errs.Conflict, "committed before")
 	c = w.upsert(named("c"))
 	c.Added = append(c.Added, c.Added[0])
 	_, err = w.apply(c)
-	wantError(t, err, errs.Invalid, "adds c twice")
+	must.Fail(t, err, errs.Invalid, "adds c twice")
 	wantEqual(t, "live", tb.live(), "a b")
 }
 
@@ -230,7 +231,7 @@ func TestSupersededFilesGoOnceTheCommitLands(t *testing.T) {
 	c := w.upsert(named("a"))
 	tb.put("p=0/bucket-0/old", nil)
 	c.Superseded = []string{"p=0/bucket-0/old", "p=0/bucket-0/a"}
-	must(w.apply(c))
+	must.Get(w.apply(c))
 	w.abandon(c)
 	tb.wantTidy(t)
 }
@@ -240,7 +241,7 @@ func TestDamageIsNeverReadAsEmpty(t *testing.T) {
 		func(tb *table) string { return tb.latest().BaseManifestList },
 		func(tb *table) string { return tb.latest().DeltaManifestList },
 		func(tb *table) string {
-			return must(plan.Choose(ctx, tb.view(), plan.Request{Snapshot: tb.latest()}))[0].Name
+			return must.Get(plan.Choose(ctx, tb.view(), plan.Request{Snapshot: tb.latest()}))[0].Name
 		},
 	} {
 		for _, missing := range []bool{false, true} {
@@ -253,9 +254,9 @@ func TestDamageIsNeverReadAsEmpty(t *testing.T) {
 				tb.remove(name)
 			}
 			_, err := tb.writer().begin(false, named("b"))
-			wantError(t, err, errs.Corrupt, name)
+			must.Fail(t, err, errs.Corrupt, name)
 			_, err = w.apply(c)
-			wantError(t, err, errs.Corrupt, name)
+			must.Fail(t, err, errs.Corrupt, name)
 		}
 	}
 }

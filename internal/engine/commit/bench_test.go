@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/store"
 )
 
@@ -13,7 +14,7 @@ func BenchmarkCommit(b *testing.B) {
 	for mode, options := range map[string][]string{"scan": nil, "snapshot": {snapshotMode, writeOnly}} {
 		w, n := tableOf(store.Disk(b.TempDir()), newSchema(options...)).writer(), 0
 		next := func() {
-			must(w.apply(w.upsert(named(n))))
+			must.Get(w.apply(w.upsert(named(n))))
 			n++
 		}
 		for _, age := range []int{100, 10_000} {

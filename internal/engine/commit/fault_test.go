@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/storetest"
 )
@@ -106,7 +107,7 @@ func TestSnapshotSavedButReportedLost(t *testing.T) {
 			}
 			return nil
 		}
-		wantEqual(t, "id", must(w.apply(c)).ID, 1)
+		wantEqual(t, "id", must.Get(w.apply(c)).ID, 1)
 		wantEqual(t, "live", tb.live(), "a b")
 		tb.wantTidy(t)
 	}
@@ -128,7 +129,7 @@ func TestNothingIsDeletedWhileInDoubt(t *testing.T) {
 		return nil
 	}
 	_, err := w.apply(c)
-	wantError(t, err, errs.OutcomeUnknown, "snapshot 2 may or may not")
+	must.Fail(t, err, errs.OutcomeUnknown, "snapshot 2 may or may not")
 	w.abandon(c)
 }
 
@@ -144,7 +145,7 @@ func TestUnclearFailureSettledByARival(t *testing.T) {
 		tb.upsert(named("rival"))
 		return errInjected
 	}
-	wantEqual(t, "id", must(w.apply(c)).ID, 2)
+	wantEqual(t, "id", must.Get(w.apply(c)).ID, 2)
 	tb.wantTidy(t)
 }
 
@@ -170,9 +171,9 @@ func TestStalledWriterAndExpiry(t *testing.T) {
 						if after {
 							want = int64(earlier + 1)
 						}
-						wantEqual(t, "id", must(w.apply(c)).ID, want)
+						wantEqual(t, "id", must.Get(w.apply(c)).ID, want)
 						wantEqual(t, "live files", len(tb.entries()), earlier+others+1)
-						ids := must(meta.SnapshotIDs(ctx, tb.view()))
+						ids := must.Get(meta.SnapshotIDs(ctx, tb.view()))
 						wantEqual(t, fmt.Sprint("span of ", ids), slices.Max(ids)-slices.Min(ids)+1, int64(len(ids)))
 						tb.wantTidy(t)
 					})
@@ -195,8 +196,8 @@ func TestLandedAndExpiredWhileTheAnswerWasLost(t *testing.T) {
 		tb.expire(tb.upsert(named("c")).ID)
 		return errInjected
 	}
-	must(w.apply(c))
-	wantEqual(t, "table", fmt.Sprint(tb.live(), must(meta.SnapshotIDs(ctx, tb.view()))), "a b c[3]")
+	must.Get(w.apply(c))
+	wantEqual(t, "table", fmt.Sprint(tb.live(), must.Get(meta.SnapshotIDs(ctx, tb.view()))), "a b c[3]")
 }
 
 func TestLandedWithoutATrace(t *testing.T) {
@@ -209,14 +210,14 @@ func TestLandedWithoutATrace(t *testing.T) {
 		tb.expire(tb.upsert(named("c")).ID)
 	})
 	_, err := w.apply(c)
-	wantError(t, err, errs.OutcomeUnknown, "expired")
+	must.Fail(t, err, errs.OutcomeUnknown, "expired")
 }
 
 func TestEmptyFirstCommitIsBuiltOnAtOnce(t *testing.T) {
 	tb := appendOnly()
 	w := tb.writer()
 	w.stall(true, func() { tb.upsert(named("a")) })
-	wantEqual(t, "id", must(w.apply(w.changes(true))).ID, 1)
+	wantEqual(t, "id", must.Get(w.apply(w.changes(true))).ID, 1)
 }
 
 func TestExpiryTakesTheListsBeingRead(t *testing.T) {
@@ -236,7 +237,7 @@ func TestExpiryTakesTheListsBeingRead(t *testing.T) {
 	c := w.upsert(named("late"))
 	tb.upsert(named("b"))
 	arm()
-	must(w.apply(c))
+	must.Get(w.apply(c))
 	wantEqual(t, "table", tb.live()+": "+tb.winner(0), "a b late other1 other2: late")
 }
 
@@ -248,8 +249,8 @@ func TestRollbackUnderAStalledWriter(t *testing.T) {
 	c := w.upsert(named("stalled"))
 	w.stall(false, func() { tb.rollBack(1) })
 	_, err := w.apply(c)
-	wantError(t, err, errs.OutcomeUnknown, "rolled back")
-	wantEqual(t, "table", fmt.Sprint(tb.live(), must(meta.SnapshotIDs(ctx, tb.view()))), "a[1]")
+	must.Fail(t, err, errs.OutcomeUnknown, "rolled back")
+	wantEqual(t, "table", fmt.Sprint(tb.live(), must.Get(meta.SnapshotIDs(ctx, tb.view()))), "a[1]")
 }
 
 func TestTableDroppedUnderAStalledWriter(t *testing.T) {
@@ -265,6 +266,6 @@ func TestTableDroppedUnderAStalledWriter(t *testing.T) {
 		tableOf(tb.store, tb.schema)
 	})
 	_, err := w.apply(c)
-	wantError(t, err, errs.Conflict, "dropped")
+	must.Fail(t, err, errs.Conflict, "dropped")
 	wantEqual(t, "files", strings.Join(tb.list("."), " "), "schema/schema-0")
 }

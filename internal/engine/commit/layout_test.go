@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 )
 
 func TestChangedBucketCountNeedsAnOverwrite(t *testing.T) {
@@ -13,7 +14,7 @@ func TestChangedBucketCountNeedsAnOverwrite(t *testing.T) {
 		tb.alter("bucket=8")
 		tb.upsert(file{name: "elsewhere", partition: 1})
 		_, err := tb.writer().begin(false, file{bucket: 5})
-		wantError(t, err, errs.Conflict, "partition p=0 has files for 4 buckets, and the new rows are for 8")
+		must.Fail(t, err, errs.Conflict, "partition p=0 has files for 4 buckets, and the new rows are for 8")
 		tb.overwrite(named("rescaled"))
 		tb.upsert(file{name: "new", bucket: 5})
 		wantEqual(t, "live", tb.live(), "elsewhere new rescaled")
@@ -34,9 +35,9 @@ func TestLayoutChangesUnderAWriter(t *testing.T) {
 			c := w.changes(overwrite, named("a"))
 			tb.alter(option)
 			_, err := w.apply(c)
-			wantError(t, err, errs.Conflict, want)
+			must.Fail(t, err, errs.Conflict, want)
 			_, err = tb.writer().apply(c)
-			wantError(t, err, errs.Conflict, want)
+			must.Fail(t, err, errs.Conflict, want)
 		}
 	}
 }
@@ -50,14 +51,14 @@ func TestBucketCountThatChangedAndCameBack(t *testing.T) {
 		tb.upsert(file{name: "of two", bucket: 1})
 		tb.alter("bucket=4")
 		_, err := w.apply(c)
-		wantError(t, err, errs.Conflict, "files for 2 buckets")
+		must.Fail(t, err, errs.Conflict, "files for 2 buckets")
 
 		// A merge hides the entry behind a list row with the newest schema id.
 		for i := range 3 {
 			tb.upsert(file{name: named(i).name, partition: 1})
 		}
 		_, err = tb.writer().begin(false, named("later"))
-		wantError(t, err, errs.Conflict, "files for 2 buckets")
+		must.Fail(t, err, errs.Conflict, "files for 2 buckets")
 	})
 }
 
@@ -67,7 +68,7 @@ func TestPartitionRescaledWithoutASchema(t *testing.T) {
 	w := tb.writer()
 	rescale := tb.compaction(w, file{name: "of eight", bucket: 7}, 5, "a")
 	rescale.Added[0].TotalBuckets = 8
-	must(w.apply(rescale))
+	must.Get(w.apply(rescale))
 	_, err := w.apply(w.upsert(named("b")))
-	wantError(t, err, errs.Conflict, "files for 8 buckets")
+	must.Fail(t, err, errs.Conflict, "files for 8 buckets")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/storetest"
@@ -16,12 +17,12 @@ import (
 
 func (t *table) lists() (base, delta []manifest.Meta) {
 	base, delta, err := plan.Manifests(ctx, t.view(), t.latest())
-	check(err)
+	must.Do(err)
 	return base, delta
 }
 
 func (t *table) bounds(m manifest.Meta) string {
-	p := must(m.PartitionStats.Column(0, t.schema.Fields[0].Type))
+	p := must.Get(m.PartitionStats.Column(0, t.schema.Fields[0].Type))
 	return fmt.Sprintf("+%d -%d partitions %d-%d buckets %v-%v levels %v-%v",
 		m.Added, m.Deleted, p.Min.Int(), p.Max.Int(), m.MinBucket, m.MaxBucket, m.MinLevel, m.MaxLevel)
 }
@@ -35,14 +36,14 @@ func TestListRowsHaveBoundsOrGainThem(t *testing.T) {
 	wantEqual(t, "written", tb.bounds(delta[0]), want)
 
 	delta[0] = manifest.Meta{Name: delta[0].Name, Size: delta[0].Size, Added: 1, Deleted: 2, PartitionStats: delta[0].PartitionStats}
-	older := must(manifest.EncodeList(delta, ""))
+	older := must.Get(manifest.EncodeList(delta, ""))
 	tb.edit(func(s *meta.Snapshot) {
 		s.DeltaManifestListSize = 0
 		tb.put(meta.ManifestPath(s.DeltaManifestList), older)
 	})
 	for _, opens := range []int{1, 0} {
 		w := tb.writer()
-		must(w.apply(w.upsert(named("new", opens))))
+		must.Get(w.apply(w.upsert(named("new", opens))))
 		wantEqual(t, "manifests opened", len(w.opened), opens)
 		base, _ := tb.lists()
 		wantEqual(t, "filled in", tb.bounds(base[1]), want)
@@ -76,7 +77,7 @@ func TestMergesChangeNoState(t *testing.T) {
 			default:
 				c = w.upsert(f)
 			}
-			must(w.apply(c))
+			must.Get(w.apply(c))
 			model = append(model, c.Added...)
 			wantEqual(t, fmt.Sprint(options, " after commit ", n), byBucket(tb.entries()), byBucket(model))
 			base, delta := tb.lists()
@@ -128,7 +129,7 @@ func TestMergeOutlivesALostRace(t *testing.T) {
 		}
 		return nil
 	}
-	must(w.apply(c))
+	must.Get(w.apply(c))
 	base, _ := tb.lists()
 	wantEqual(t, "manifests written and carried", fmt.Sprint(written, len(base)), "2 2")
 	wantEqual(t, "live", tb.live(), "0 1 2 merges rival")
@@ -149,17 +150,17 @@ func TestMergesClusterByPartition(t *testing.T) {
 		for i := range c.Added {
 			c.Added[i].File.EmbeddedIndex = index
 		}
-		must(w.apply(c))
+		must.Get(w.apply(c))
 	}
 	base, _ := tb.lists()
 	var got []string
 	for _, m := range base {
-		p := must(m.PartitionStats.Column(0, tb.schema.Fields[0].Type))
+		p := must.Get(m.PartitionStats.Column(0, tb.schema.Fields[0].Type))
 		got = append(got, fmt.Sprint(p.Min.Int(), "-", p.Max.Int(), ":", m.Added))
 	}
 	wantEqual(t, "manifests", fmt.Sprint(got), "[0-511:4096 512-1023:4096 1024-1535:4096 1536-1999:3712]")
 	reader := tb.writer()
-	wantEqual(t, "sequence", must(reader.begin(false, named())).Sequence[w.BucketOf(named())], commits)
+	wantEqual(t, "sequence", must.Get(reader.begin(false, named())).Sequence[w.BucketOf(named())], commits)
 	wantEqual(t, "opened for one partition", len(reader.opened), 2)
 }
 
@@ -170,8 +171,8 @@ func TestLateCommitsRewriteLittleMoreThanEarlyOnes(t *testing.T) {
 	w, seen := tb.writer(), map[string]bool{}
 	var rewritten int64
 	for n := range commits {
-		s := must(w.apply(w.upsert(named(n))))
-		rows := must(plan.Choose(ctx, w.View, plan.Request{Snapshot: s}))
+		s := must.Get(w.apply(w.upsert(named(n))))
+		rows := must.Get(plan.Choose(ctx, w.View, plan.Request{Snapshot: s}))
 		if len(rows) > 30 {
 			t.Fatalf("commit %d lists %d manifests", n, len(rows))
 		}

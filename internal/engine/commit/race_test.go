@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tarnlake/tarn/internal/engine/plan"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
 
@@ -34,8 +35,8 @@ func TestRacingWritersAllLandInOrder(t *testing.T) {
 		v, last := tb.view(), int64(-1)
 		for id := int64(1); id <= writers*rounds; id++ {
 			name, _ := acknowledged.Load(id)
-			for e, err := range plan.Delta(ctx, v, must(meta.ReadSnapshot(ctx, v, id)), plan.Request{}) {
-				check(err)
+			for e, err := range plan.Delta(ctx, v, must.Get(meta.ReadSnapshot(ctx, v, id)), plan.Request{}) {
+				must.Do(err)
 				wantEqual(t, fmt.Sprint("file of snapshot ", id), any(label(e)), name)
 				if e.File.MinSequence <= last {
 					t.Errorf("snapshot %d has sequence number %d after %d", id, e.File.MinSequence, last)

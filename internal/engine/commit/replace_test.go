@@ -7,6 +7,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 )
@@ -46,7 +47,7 @@ func TestOverwriteIsRecomputedOnEachTry(t *testing.T) {
 		tb.compact(named("merged"), 5, "a")
 		tb.upsert(named("b"), file{name: "elsewhere", partition: 1})
 	})
-	must(w.apply(c))
+	must.Get(w.apply(c))
 	wantEqual(t, "live", tb.live(), "elsewhere new")
 	wantEqual(t, "renumbered", len(w.renumbered), 0)
 	tb.wantTidy(t)
@@ -68,12 +69,12 @@ func TestOverwriteUpgrade(t *testing.T) {
 func TestOverwriteDropsTheIndexesOfItsPartitions(t *testing.T) {
 	tb := newTable()
 	tb.upsert(named("a"), file{name: "b", partition: 1})
-	tb.put("manifest/indexes", must(manifest.EncodeIndex([]manifest.IndexEntry{
+	tb.put("manifest/indexes", must.Get(manifest.EncodeIndex([]manifest.IndexEntry{
 		{Partition: tb.entry("a").Partition, Type: "NOVEL", Name: "of a"}, {Partition: tb.entry("b").Partition, Type: "NOVEL", Name: "of b"},
 	}, "")))
 	tb.edit(func(s *meta.Snapshot) { s.IndexManifest = "indexes" })
 	wantEqual(t, "another partition", tb.overwrite(file{name: "c", partition: 2}).IndexManifest, "indexes")
-	rows := must(plan.Indexes(ctx, tb.view(), tb.overwrite(named("d"))))
+	rows := must.Get(plan.Indexes(ctx, tb.view(), tb.overwrite(named("d"))))
 	if len(rows) != 1 || rows[0].Name != "of b" {
 		t.Errorf("indexes: got %v, want that of b", rows)
 	}
@@ -87,15 +88,15 @@ func TestCompaction(t *testing.T) {
 	c := tb.compaction(w, file{name: "ab", last: 9}, 4, "a", "b")
 	c.Deleted[0].File.KeyStats = manifest.Stats{}
 	w.stall(false, func() { tb.upsert(named("c")) })
-	s := must(w.apply(c))
+	s := must.Get(w.apply(c))
 	wantEqual(t, "table", fmt.Sprintln(tb.live(), s.CommitKind, s.DeltaRecordCount, tb.winner(0)), "ab c COMPACT -5 c\n")
 
 	upgraded := tb.entry("ab")
 	upgraded.File.Level = 5
-	must(w.apply(commit.Changes{Compact: true, Deleted: []manifest.Entry{tb.entry("ab")}, Added: []manifest.Entry{upgraded}}))
+	must.Get(w.apply(commit.Changes{Compact: true, Deleted: []manifest.Entry{tb.entry("ab")}, Added: []manifest.Entry{upgraded}}))
 	wantEqual(t, "level", tb.entry("ab").File.Level, 5)
 
-	s = must(w.apply(commit.Changes{Deleted: []manifest.Entry{tb.entry("c")}}))
+	s = must.Get(w.apply(commit.Changes{Deleted: []manifest.Entry{tb.entry("c")}}))
 	wantEqual(t, "a deletion that is no compaction", tb.live()+" "+s.CommitKind, "ab OVERWRITE")
 	tb.wantTidy(t)
 }
@@ -118,7 +119,7 @@ func TestCompactionConflicts(t *testing.T) {
 			c := tb.compaction(w, file{name: "out", last: 4}, 5, "a")
 			w.stall(false, func() { test.rival(tb) })
 			if _, err := w.apply(c); test.want != "" {
-				wantError(t, err, errs.Conflict, test.want)
+				must.Fail(t, err, errs.Conflict, test.want)
 			} else {
 				wantEqual(t, "live", fmt.Sprint(tb.live(), err), "out x<nil>")
 			}
@@ -138,6 +139,6 @@ func TestChangesThatContradictThemselves(t *testing.T) {
 		"by itself":  {Overwrite: true, Deleted: a},
 	} {
 		_, err := tb.writer().apply(c)
-		wantError(t, err, errs.Invalid, want)
+		must.Fail(t, err, errs.Invalid, want)
 	}
 }

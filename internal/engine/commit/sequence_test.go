@@ -9,6 +9,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/storetest"
 )
@@ -18,7 +19,7 @@ func (t *table) numbered(f file, sequence int64) *meta.Snapshot {
 	w := t.writer()
 	c := w.upsert(f)
 	c.Added[0].File.MinSequence, c.Added[0].File.MaxSequence = sequence, sequence
-	return must(w.apply(c))
+	return must.Get(w.apply(c))
 }
 
 func TestWhereSequenceNumbersStart(t *testing.T) {
@@ -27,7 +28,7 @@ func TestWhereSequenceNumbersStart(t *testing.T) {
 		tb.numbered(named("a"), 7)
 		tb.numbered(file{name: "b", partition: 1}, 40)
 		w, files := tb.writer(), []file{{}, {bucket: 1}, {partition: 1}}
-		start := must(w.begin(false, files...))
+		start := must.Get(w.begin(false, files...))
 		of := func(i int) int64 { return start.Sequence[w.BucketOf(files[i])] }
 		wantEqual(t, options, fmt.Sprint(of(0), of(1), of(2)), want)
 		wantEqual(t, "base", start.Base, 2)
@@ -70,7 +71,7 @@ func TestLaterCommitWins(t *testing.T) {
 					} else {
 						meanwhile(tb)
 					}
-					must(w.apply(c))
+					must.Get(w.apply(c))
 					wantEqual(t, "winner", tb.winner(0), "late")
 					tb.upsert(named("last"))
 					wantEqual(t, "next winner", tb.winner(0), "last")
@@ -89,7 +90,7 @@ func TestRollbackRevivesHigherNumbers(t *testing.T) {
 	c := w.upsert(named("late"))
 	wantEqual(t, "start", c.Added[0].File.MinSequence, 1)
 	tb.rollBack(1)
-	must(w.apply(c))
+	must.Get(w.apply(c))
 	wantEqual(t, "winner", tb.winner(0), "late")
 }
 
@@ -101,7 +102,7 @@ func TestOnlyFilesWithRivalsAreRenumbered(t *testing.T) {
 			file{name: "bucket", last: 99, bucket: 1}, file{name: "partition", last: 99, partition: 1}, file{name: "above", bucket: 2})
 		c.Added[4].File.MinSequence, c.Added[4].File.MaxSequence = 1, 1
 		tb.upsert(file{name: "rival", first: 10, last: 20}, file{name: "below", bucket: 2})
-		must(w.apply(c))
+		must.Get(w.apply(c))
 		wantEqual(t, "renumbered", fmt.Sprint(w.renumbered), "[touches]")
 		tb.wantTidy(t)
 	})
@@ -115,7 +116,7 @@ func TestRenumberingKeepsTheOrderWithinACommit(t *testing.T) {
 		c.Added[i].File.MinSequence, c.Added[i].File.MaxSequence = int64(2-i), int64(2-i)
 	}
 	tb.upsert(named("rival"))
-	must(w.apply(c))
+	must.Get(w.apply(c))
 	wantEqual(t, "winners", fmt.Sprintln(tb.winner(0), tb.winner(10), tb.winner(20)), "first second third\n")
 }
 
@@ -130,7 +131,7 @@ func TestHeadroomSparesFurtherCopies(t *testing.T) {
 		}
 		return nil
 	}
-	must(w.apply(c))
+	must.Get(w.apply(c))
 	wantEqual(t, "winner and copies", fmt.Sprint(tb.winner(0), w.renumbered), "late[late]")
 	tb.wantTidy(t)
 }
@@ -141,11 +142,11 @@ func TestRivalsThatCannotBeBeaten(t *testing.T) {
 	c := w.upsert(named("late"))
 	tb.numbered(named("top"), math.MaxInt64)
 	_, err := commit.Apply(ctx, w.Permit, c, commit.Options{})
-	wantError(t, err, errs.Conflict, "cannot be renumbered")
+	must.Fail(t, err, errs.Conflict, "cannot be renumbered")
 	_, err = w.apply(c)
-	wantError(t, err, errs.Unsupported, "leaves none")
+	must.Fail(t, err, errs.Unsupported, "leaves none")
 	_, err = w.begin(false, named("later"))
-	wantError(t, err, errs.Unsupported, "leaves none")
+	must.Fail(t, err, errs.Unsupported, "leaves none")
 }
 
 func TestHighWaterMark(t *testing.T) {
@@ -160,7 +161,7 @@ func TestHighWaterMark(t *testing.T) {
 	w := tb.writer()
 	c := w.upsert(named("e"))
 	w.stall(false, func() { tb.numbered(file{name: "f", partition: 2}, 90) })
-	wantEqual(t, "recomputed on a retry", mark(must(w.apply(c))), "90")
+	wantEqual(t, "recomputed on a retry", mark(must.Get(w.apply(c))), "90")
 
 	tb.alter("dynamic-partition-overwrite=false")
 	wantEqual(t, "never lowered", mark(tb.overwrite()), "90")
@@ -174,7 +175,7 @@ func TestWriteOnlyUpsertOpensNoManifest(t *testing.T) {
 	tb.upsert(file{name: "b", partition: 1})
 	opens := func(name string) int {
 		w := tb.writer()
-		must(w.apply(w.upsert(named(name))))
+		must.Get(w.apply(w.upsert(named(name))))
 		wantEqual(t, "winner", tb.winner(0), name)
 		return len(w.opened)
 	}
@@ -188,7 +189,7 @@ func TestWriteOnlyUpsertOpensNoManifest(t *testing.T) {
 
 	tb.alter("bucket=8")
 	w := tb.writer()
-	must(w.apply(w.upsert(file{name: "h", partition: 2})))
+	must.Get(w.apply(w.upsert(file{name: "h", partition: 2})))
 	wantEqual(t, "a new partition after a rescale", len(w.opened), 0)
 }
 
@@ -199,9 +200,9 @@ func TestDamagedMark(t *testing.T) {
 	tb.upsert(named("a"))
 	tb.edit(func(s *meta.Snapshot) { s.Properties[markProperty] = "1e3" })
 	_, err := w.begin(false, named("b"))
-	wantError(t, err, errs.Corrupt, "snapshot/snapshot-1")
+	must.Fail(t, err, errs.Corrupt, "snapshot/snapshot-1")
 	_, err = w.apply(c)
-	wantError(t, err, errs.Corrupt, "snapshot/snapshot-1")
+	must.Fail(t, err, errs.Corrupt, "snapshot/snapshot-1")
 }
 
 // Snapshot mode would lose the stamping of tracked rows.
@@ -209,5 +210,5 @@ func TestSnapshotModeWhereItIsUnsound(t *testing.T) {
 	tracked := appendOnly()
 	tracked.alter(snapshotMode, "row-tracking.enabled=true")
 	_, err := gate.New(tracked.store).Permit(ctx, "t")
-	wantError(t, err, errs.Unsupported, "row-tracking")
+	must.Fail(t, err, errs.Unsupported, "row-tracking")
 }

@@ -2,7 +2,6 @@ package commit_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
@@ -30,28 +30,10 @@ const (
 	markProperty = "sequence.generation.max-sequence-number"
 )
 
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
 func wantEqual[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %#v, want %#v", what, got, want)
-	}
-}
-
-func wantError(t *testing.T, err, kind error, text string) {
-	t.Helper()
-	if !errors.Is(err, kind) || !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want %q with %q", err, kind, text)
 	}
 }
 
@@ -68,7 +50,7 @@ type table struct {
 }
 
 func newSchema(options ...string) *meta.Schema {
-	fields, highest := types.Number(must(types.ParseFields("p INT NOT NULL, k INT NOT NULL")), 1)
+	fields, highest := types.Number(must.Get(types.ParseFields("p INT NOT NULL, k INT NOT NULL")), 1)
 	s := &meta.Schema{
 		Version: meta.Version, Fields: fields, HighestFieldID: highest, PartitionKeys: []string{"p"}, PrimaryKeys: []string{"p", "k"},
 		Options: map[string]string{"bucket": "4"},
@@ -88,12 +70,12 @@ func newTable(options ...string) *table { return tableOf(store.Memory(), newSche
 
 func tableOf(s store.Store, schema *meta.Schema) *table {
 	t := &table{store: s, schema: schema}
-	t.put(meta.SchemaPath(schema.ID), must(schema.Encode()))
+	t.put(meta.SchemaPath(schema.ID), must.Get(schema.Encode()))
 	return t
 }
 
-func (t *table) put(name string, data []byte) { check(t.store.Put(ctx, "t/"+name, data)) }
-func (t *table) remove(name string)           { check(t.store.Delete(ctx, "t/"+name)) }
+func (t *table) put(name string, data []byte) { must.Do(t.store.Put(ctx, "t/"+name, data)) }
+func (t *table) remove(name string)           { must.Do(t.store.Delete(ctx, "t/"+name)) }
 
 func (t *table) alter(options ...string) {
 	next := *t.schema
@@ -103,14 +85,14 @@ func (t *table) alter(options ...string) {
 }
 
 // view starts with an empty cache.
-func (t *table) view() *gate.View       { return must(gate.New(t.store).View(ctx, "t")) }
-func (t *table) latest() *meta.Snapshot { return must(meta.LatestSnapshot(ctx, t.view())) }
+func (t *table) view() *gate.View       { return must.Get(gate.New(t.store).View(ctx, "t")) }
+func (t *table) latest() *meta.Snapshot { return must.Get(meta.LatestSnapshot(ctx, t.view())) }
 
 // edit rewrites the latest snapshot, as though another program had made it.
 func (t *table) edit(change func(s *meta.Snapshot)) {
 	s := t.latest()
 	change(s)
-	t.put(meta.SnapshotPath(s.ID), must(s.Encode()))
+	t.put(meta.SnapshotPath(s.ID), must.Get(s.Encode()))
 }
 
 // expire removes the snapshots before keep, and the manifests and lists that only they use.
@@ -137,13 +119,13 @@ func (t *table) rollBack(to int64) {
 // referenced returns the metadata files of the snapshots from the given one on.
 func (t *table) referenced(from int64) map[string]bool {
 	v, used := t.view(), map[string]bool{}
-	for _, id := range must(meta.SnapshotIDs(ctx, v)) {
+	for _, id := range must.Get(meta.SnapshotIDs(ctx, v)) {
 		if id < from {
 			continue
 		}
-		s := must(meta.ReadSnapshot(ctx, v, id))
+		s := must.Get(meta.ReadSnapshot(ctx, v, id))
 		used[meta.ManifestPath(s.BaseManifestList)], used[meta.ManifestPath(s.DeltaManifestList)] = true, true
-		for _, m := range must(plan.Choose(ctx, v, plan.Request{Snapshot: s})) {
+		for _, m := range must.Get(plan.Choose(ctx, v, plan.Request{Snapshot: s})) {
 			used[meta.ManifestPath(m.Name)] = true
 		}
 	}
@@ -153,7 +135,7 @@ func (t *table) referenced(from int64) map[string]bool {
 func (t *table) list(dir string) []string {
 	var names []string
 	for info, err := range t.view().List(ctx, dir) {
-		check(err)
+		must.Do(err)
 		if name := strings.TrimPrefix(dir+"/"+info.Name, "./"); info.IsDir {
 			names = append(names, t.list(name)...)
 		} else {
@@ -166,7 +148,7 @@ func (t *table) list(dir string) []string {
 func (t *table) entries() []manifest.Entry {
 	var all []manifest.Entry
 	for e, err := range plan.Entries(ctx, t.view(), plan.Request{Snapshot: t.latest(), KeepStats: true}) {
-		check(err)
+		must.Do(err)
 		all = append(all, *e)
 	}
 	return all
@@ -198,7 +180,7 @@ func (t *table) winner(k int64) string {
 	key := t.schema.KeyFields()[0].Type
 	for _, e := range t.entries() {
 		switch f := e.File; {
-		case k < must(binrow.Field(f.MinKey, 0, key)).Int() || k > must(binrow.Field(f.MaxKey, 0, key)).Int():
+		case k < must.Get(binrow.Field(f.MinKey, 0, key)).Int() || k > must.Get(binrow.Field(f.MaxKey, 0, key)).Int():
 		case f.MaxSequence == highest:
 			winner = "a tie"
 		case f.MaxSequence > highest:
@@ -212,12 +194,12 @@ func (t *table) winner(k int64) string {
 func (t *table) audit(test *testing.T) (orphans string) {
 	test.Helper()
 	v, used := t.view(), t.referenced(1)
-	for _, id := range must(meta.SnapshotIDs(ctx, v)) {
-		s, rows := must(meta.ReadSnapshot(ctx, v, id)), int64(0)
+	for _, id := range must.Get(meta.SnapshotIDs(ctx, v)) {
+		s, rows := must.Get(meta.ReadSnapshot(ctx, v, id)), int64(0)
 		for e, err := range plan.Entries(ctx, v, plan.Request{Snapshot: s}) {
-			check(err)
+			must.Do(err)
 			rows += e.File.Rows
-			used[must(meta.DataPath(v.Schema, v.Options, e.Partition, e.Bucket, e.File.Name))] = true
+			used[must.Get(meta.DataPath(v.Schema, v.Options, e.Partition, e.Bucket, e.File.Name))] = true
 		}
 		wantEqual(test, fmt.Sprint("records of snapshot ", id), s.TotalRecordCount, rows)
 	}
@@ -259,7 +241,7 @@ type writer struct {
 
 func (t *table) writer() *writer {
 	w := new(writer)
-	w.Permit = must(gate.New(storetest.Watch(t.store, w.watch)).Permit(ctx, "t"))
+	w.Permit = must.Get(gate.New(storetest.Watch(t.store, w.watch)).Permit(ctx, "t"))
 	return w
 }
 
@@ -313,12 +295,12 @@ func (w *writer) describe(f file, sequence int64) manifest.Entry {
 }
 
 func (w *writer) path(e manifest.Entry) string {
-	return must(meta.DataPath(w.Schema, w.Options, e.Partition, e.Bucket, e.File.Name))
+	return must.Get(meta.DataPath(w.Schema, w.Options, e.Partition, e.Bucket, e.File.Name))
 }
 
 func (w *writer) write(f file, sequence int64) manifest.Entry {
 	e := w.describe(f, sequence)
-	check(w.CreateBytes(ctx, w.path(e), []byte{0}))
+	must.Do(w.CreateBytes(ctx, w.path(e), []byte{0}))
 	return e
 }
 
@@ -331,7 +313,7 @@ func (w *writer) begin(overwrite bool, files ...file) (commit.Start, error) {
 }
 
 func (w *writer) changes(overwrite bool, files ...file) commit.Changes {
-	start := must(w.begin(overwrite, files...))
+	start := must.Get(w.begin(overwrite, files...))
 	c := commit.Changes{Base: start.Base, Origin: start.Origin, Overwrite: overwrite}
 	for _, f := range files {
 		c.Added = append(c.Added, w.write(f, start.Sequence[w.BucketOf(f)]))
@@ -363,18 +345,18 @@ func (w *writer) apply(c commit.Changes) (*meta.Snapshot, error) {
 // abandon is what a caller does after any error.
 func (w *writer) abandon(c commit.Changes) {
 	for _, e := range c.Added {
-		check(w.Discard(ctx, w.path(e)))
+		must.Do(w.Discard(ctx, w.path(e)))
 	}
 }
 
 func (t *table) upsert(files ...file) *meta.Snapshot {
 	w := t.writer()
-	return must(w.apply(w.upsert(files...)))
+	return must.Get(w.apply(w.upsert(files...)))
 }
 
 func (t *table) overwrite(files ...file) *meta.Snapshot {
 	w := t.writer()
-	return must(w.apply(w.changes(true, files...)))
+	return must.Get(w.apply(w.changes(true, files...)))
 }
 
 // compaction replaces the named files with one on the given level.
@@ -391,7 +373,7 @@ func (t *table) compaction(w *writer, output file, level int32, inputs ...string
 
 func (t *table) compact(output file, level int32, inputs ...string) *meta.Snapshot {
 	w := t.writer()
-	return must(w.apply(t.compaction(w, output, level, inputs...)))
+	return must.Get(w.apply(t.compaction(w, output, level, inputs...)))
 }
 
 // named returns a file with key 0 in the first bucket of partition 0.

@@ -11,18 +11,12 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/binrow"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/shareddata"
 	"github.com/tarnlake/tarn/store"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // list returns the chosen columns of a listing, a line for each row.
 func list(t *testing.T, v *gate.View, at plan.At, what string, columns ...string) (lines []string) {
@@ -53,8 +47,8 @@ func list(t *testing.T, v *gate.View, at plan.At, what string, columns ...string
 func TestListingsAgreeWithPublishedTables(t *testing.T) {
 	root, listed := shareddata.Path(t, "paimon/warehouse"), 0
 	w := gate.New(store.Disk(root))
-	for _, dir := range must(filepath.Glob(filepath.Join(root, "*.db", "*"))) {
-		v, err := w.View(t.Context(), filepath.ToSlash(must(filepath.Rel(root, dir))))
+	for _, dir := range must.Get(filepath.Glob(filepath.Join(root, "*.db", "*"))) {
+		v, err := w.View(t.Context(), filepath.ToSlash(must.Get(filepath.Rel(root, dir))))
 		if errors.Is(err, errs.Unsupported) {
 			continue
 		}
@@ -80,7 +74,7 @@ func TestListingsAgreeWithPublishedTables(t *testing.T) {
 }
 
 func TestHistoryOfAPublishedTable(t *testing.T) {
-	v := must(gate.New(store.Disk(shareddata.Path(t, "paimon/warehouse"))).View(t.Context(), "pk.db/merge_on_read"))
+	v := must.Get(gate.New(store.Disk(shareddata.Path(t, "paimon/warehouse"))).View(t.Context(), "pk.db/merge_on_read"))
 	for _, tt := range []struct {
 		snapshot            int64
 		what, columns, want string
@@ -98,7 +92,7 @@ func TestHistoryOfAPublishedTable(t *testing.T) {
 }
 
 func TestDifferentKeysPrintDifferently(t *testing.T) {
-	fields := must(types.ParseFields("a STRING, b STRING"))
+	fields := must.Get(types.ParseFields("a STRING, b STRING"))
 	text := func(s string) types.Value { return types.BytesValue([]byte(s)) }
 	for want, values := range map[string][]types.Value{
 		`NULL, "NULL"`: {{}, text("NULL")},

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 )
 
 // FuzzJSONFiles reads the same bytes as each kind of file. What is read can be written, and is
@@ -38,14 +39,14 @@ func FuzzJSONFiles(f *testing.F) {
 			if rules, err := schema.MergeRules(); err == nil {
 				rules.KeepsRetractions()
 			}
-			written := must(schema.Encode())
-			if again := must(must(ReadSchema(ctx, holding(string(written)).store(t), 0)).Encode()); !bytes.Equal(again, written) {
+			written := must.Get(schema.Encode())
+			if again := must.Get(must.Get(ReadSchema(ctx, holding(string(written)).store(t), 0)).Encode()); !bytes.Equal(again, written) {
 				t.Fatalf("%s became %s", written, again)
 			}
 		}
 		if snapshot, err := ReadTag(ctx, r, "t"); isRead("tag/tag-t", err) {
-			written := must(snapshot.Encode())
-			if again := must(must(ReadTag(ctx, holding(string(written)).store(t), "t")).Encode()); !bytes.Equal(again, written) {
+			written := must.Get(snapshot.Encode())
+			if again := must.Get(must.Get(ReadTag(ctx, holding(string(written)).store(t), "t")).Encode()); !bytes.Equal(again, written) {
 				t.Fatalf("%s became %s", written, again)
 			}
 		}
@@ -56,7 +57,7 @@ func FuzzJSONFiles(f *testing.F) {
 
 		hinted := history(2, 3)
 		hinted[LatestHint] = text
-		if latest := must(LatestSnapshot(ctx, hinted.store(t))); latest.ID != 3 {
+		if latest := must.Get(LatestSnapshot(ctx, hinted.store(t))); latest.ID != 3 {
 			t.Fatalf("the hint made snapshot %d the latest", latest.ID)
 		}
 	})

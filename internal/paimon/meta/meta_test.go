@@ -1,7 +1,6 @@
 package meta
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarnlake/tarn/internal/errs"
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/store"
@@ -32,16 +32,9 @@ func history(first, last int64) files {
 	f := files{}
 	for id := first; id <= last; id++ {
 		s := Snapshot{Version: Version, ID: id, BaseManifestList: "b", DeltaManifestList: "d", CommitKind: CommitAppend, TimeMillis: 1000 * id}
-		f[SnapshotPath(id)] = string(must(s.Encode()))
+		f[SnapshotPath(id)] = string(must.Get(s.Encode()))
 	}
 	return f
-}
-
-func wantError(t *testing.T, err, kind error, text string) {
-	t.Helper()
-	if !errors.Is(err, kind) || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v; want %v with %q", err, kind, text)
-	}
 }
 
 const plainSchema = `{"version":3,"id":0,"fields":[{"id":0,"name":"p","type":"INT"},{"id":1,"name":"k","type":"INT"}],` +
@@ -58,15 +51,15 @@ func TestOldSchemaVersionsImplyDefaults(t *testing.T) {
 		{`"version":3,`, `{}`, "", -1},
 	} {
 		text := strings.NewReplacer(`"version":3,`, tt.version, `{}`, tt.stored).Replace(plainSchema)
-		s := must(LatestSchema(t.Context(), files{SchemaPath(0): text}.store(t)))
-		if o := must(options.Parse(s.Options, true)); o.Bucket != tt.bucket || s.Options["file.format"] != tt.format {
+		s := must.Get(LatestSchema(t.Context(), files{SchemaPath(0): text}.store(t)))
+		if o := must.Get(options.Parse(s.Options, true)); o.Bucket != tt.bucket || s.Options["file.format"] != tt.format {
 			t.Errorf("%s: got bucket %d and %v", text, o.Bucket, s.Options)
 		}
 	}
 }
 
 func TestKeysLeaveOutPartitionColumns(t *testing.T) {
-	s := must(LatestSchema(t.Context(), files{SchemaPath(0): plainSchema}.store(t)))
+	s := must.Get(LatestSchema(t.Context(), files{SchemaPath(0): plainSchema}.store(t)))
 	var got string
 	for _, fields := range [][]types.Field{s.KeyFields(), s.BucketFields(), s.FileFields(false)} {
 		for _, f := range fields {
@@ -96,14 +89,14 @@ func TestDamagedSchemas(t *testing.T) {
 		{`"version":3`, `"version":4`, errs.Unsupported},
 	} {
 		_, err := LatestSchema(t.Context(), files{SchemaPath(0): strings.Replace(plainSchema, tt.old, tt.new, 1)}.store(t))
-		wantError(t, err, tt.kind, "schema/schema-0")
+		must.Fail(t, err, tt.kind, "schema/schema-0")
 	}
 }
 
 func TestEncodingKeepsText(t *testing.T) {
-	s := must(LatestSchema(t.Context(), files{SchemaPath(0): plainSchema}.store(t)))
+	s := must.Get(LatestSchema(t.Context(), files{SchemaPath(0): plainSchema}.store(t)))
 	s.Comment = "\"\\\n\x01<&>\u2028é"
-	encoded := string(must(s.Encode()))
+	encoded := string(must.Get(s.Encode()))
 	if want := "\"comment\" : \"\\\"\\\\\\n\\u0001<&>\u2028é\""; !strings.Contains(encoded, want) {
 		t.Errorf("%s lacks %s", encoded, want)
 	}
@@ -115,7 +108,7 @@ func TestHintsAreNotTrusted(t *testing.T) {
 			f := history(5, 30)
 			maps.Copy(f, files{LatestHint: latest, EarliestHint: earliest, "snapshot/.snapshot-31.tmp": "", "snapshot/snapshot-031": ""})
 			r := f.store(t)
-			if first, last := must(EarliestSnapshotID(t.Context(), r)), must(LatestSnapshot(t.Context(), r)).ID; first != 5 || last != 30 {
+			if first, last := must.Get(EarliestSnapshotID(t.Context(), r)), must.Get(LatestSnapshot(t.Context(), r)).ID; first != 5 || last != 30 {
 				t.Errorf("hints %q and %q: got %d to %d, want 5 to 30", earliest, latest, first, last)
 			}
 		}
@@ -126,7 +119,7 @@ func TestAStalledWritersSnapshotIsNotTheLatest(t *testing.T) {
 	f := history(5, 7)
 	maps.Copy(f, history(2, 2))
 	maps.Copy(f, files{LatestHint: "2", EarliestHint: "5"})
-	if got := must(LatestSnapshot(t.Context(), f.store(t))); got.ID != 7 {
+	if got := must.Get(LatestSnapshot(t.Context(), f.store(t))); got.ID != 7 {
 		t.Errorf("got snapshot %d, want 7", got.ID)
 	}
 }
@@ -136,14 +129,14 @@ func TestLostSnapshotsAreDamageAndNotAnOlderTable(t *testing.T) {
 		t.Errorf("an empty table gives %v, %v", s, err)
 	}
 	_, err := LatestSnapshot(t.Context(), files{LatestHint: "3"}.store(t))
-	wantError(t, err, errs.Corrupt, "snapshot/snapshot-3")
+	must.Fail(t, err, errs.Corrupt, "snapshot/snapshot-3")
 
 	whole := history(3, 3)[SnapshotPath(3)]
 	for _, text := range []string{"", "{}", whole[:40], history(2, 2)[SnapshotPath(2)], strings.Replace(whole, `"b"`, `"../b"`, 1)} {
 		f := history(1, 2)
 		f[SnapshotPath(3)] = text
 		_, err := LatestSnapshot(t.Context(), f.store(t))
-		wantError(t, err, errs.Corrupt, "snapshot/snapshot-3")
+		must.Fail(t, err, errs.Corrupt, "snapshot/snapshot-3")
 	}
 }
 
@@ -151,31 +144,31 @@ func TestTimeTravel(t *testing.T) {
 	ctx, f := t.Context(), history(3, 9)
 	r := f.store(t)
 	for millis, want := range map[int64]int64{3000: 3, 3999: 3, 4000: 4, 8500: 8, 1e9: 9} {
-		if got := must(SnapshotAt(ctx, r, time.UnixMilli(millis))); got.ID != want {
+		if got := must.Get(SnapshotAt(ctx, r, time.UnixMilli(millis))); got.ID != want {
 			t.Errorf("at %d ms: got snapshot %d, want %d", millis, got.ID, want)
 		}
 	}
 	_, err := SnapshotAt(ctx, r, time.UnixMilli(2999))
-	wantError(t, err, errs.NotFound, "have expired")
+	must.Fail(t, err, errs.NotFound, "have expired")
 	_, err = ReadSnapshot(ctx, r, 2)
-	wantError(t, err, errs.NotFound, "snapshot 2 has expired; the table has 3 to 9")
+	must.Fail(t, err, errs.NotFound, "snapshot 2 has expired; the table has 3 to 9")
 	_, err = ReadSnapshot(ctx, r, 10)
-	wantError(t, err, errs.NotFound, "snapshot 10 does not exist")
+	must.Fail(t, err, errs.NotFound, "snapshot 10 does not exist")
 	delete(f, SnapshotPath(5))
 	_, err = ReadSnapshot(ctx, f.store(t), 5)
-	wantError(t, err, errs.Corrupt, "snapshot/snapshot-5")
+	must.Fail(t, err, errs.Corrupt, "snapshot/snapshot-5")
 }
 
 func TestTagsAndConsumers(t *testing.T) {
 	ctx := t.Context()
 	r := files{"tag/tag-monday": history(2, 2)[SnapshotPath(2)], "consumer/consumer-b": `{"nextSnapshot":4}`, "consumer/consumer-a": `{"nextSnapshot":9}`}.store(t)
 	_, err := ReadTag(ctx, r, "mondy")
-	wantError(t, err, errs.NotFound, `did you mean "monday"`)
+	must.Fail(t, err, errs.NotFound, `did you mean "monday"`)
 	_, err = ReadTag(ctx, r, "x/../../snapshot/snapshot-1")
-	wantError(t, err, errs.Invalid, "not a tag name")
-	if got := must(Consumers(ctx, r)); !slices.Equal(got, []Consumer{{ID: "a", NextSnapshot: 9}, {ID: "b", NextSnapshot: 4}}) {
+	must.Fail(t, err, errs.Invalid, "not a tag name")
+	if got := must.Get(Consumers(ctx, r)); !slices.Equal(got, []Consumer{{ID: "a", NextSnapshot: 9}, {ID: "b", NextSnapshot: 4}}) {
 		t.Errorf("got consumers %v", got)
 	}
 	_, err = Consumers(ctx, files{"consumer/consumer-a": "{}"}.store(t))
-	wantError(t, err, errs.Corrupt, "consumer/consumer-a")
+	must.Fail(t, err, errs.Corrupt, "consumer/consumer-a")
 }

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/tarnlake/tarn/internal/must"
 	"github.com/tarnlake/tarn/internal/paimon/options"
 	"github.com/tarnlake/tarn/internal/shareddata"
 	"github.com/tarnlake/tarn/store"
@@ -33,7 +34,7 @@ func members(t *testing.T, data []byte) (object map[string]any) {
 }
 
 func TestPublishedFilesLoseNothing(t *testing.T) {
-	dirs := must(filepath.Glob(filepath.Join(shareddata.Path(t, "paimon/warehouse"), "*.db", "*")))
+	dirs := must.Get(filepath.Glob(filepath.Join(shareddata.Path(t, "paimon/warehouse"), "*.db", "*")))
 	if len(dirs) < 40 {
 		t.Fatalf("found only %d tables", len(dirs))
 	}
@@ -41,7 +42,7 @@ func TestPublishedFilesLoseNothing(t *testing.T) {
 	for _, dir := range dirs {
 		r := store.Disk(dir)
 		compare := func(name string, encoded []byte, ignored ...string) {
-			got, want := members(t, encoded), members(t, must(r.Get(ctx, name)))
+			got, want := members(t, encoded), members(t, must.Get(r.Get(ctx, name)))
 			for _, key := range ignored {
 				delete(want, key)
 			}
@@ -51,8 +52,8 @@ func TestPublishedFilesLoseNothing(t *testing.T) {
 				}
 			}
 		}
-		for _, id := range must(SchemaIDs(ctx, r)) {
-			s := must(ReadSchema(ctx, r, id))
+		for _, id := range must.Get(SchemaIDs(ctx, r)) {
+			s := must.Get(ReadSchema(ctx, r, id))
 			if _, err := options.Parse(s.Options, s.Keyed()); err != nil {
 				t.Errorf("%s: %v", dir, err)
 			}
@@ -63,13 +64,13 @@ func TestPublishedFilesLoseNothing(t *testing.T) {
 			if s.Version == 1 {
 				respelt = append(respelt, "fields") // STRING was VARCHAR(2147483647)
 			}
-			compare(SchemaPath(id), must(s.Encode()), respelt...)
+			compare(SchemaPath(id), must.Get(s.Encode()), respelt...)
 		}
-		ids := must(SnapshotIDs(ctx, r))
+		ids := must.Get(SnapshotIDs(ctx, r))
 		for _, id := range ids {
-			compare(SnapshotPath(id), must(must(ReadSnapshot(ctx, r, id)).Encode()), "logOffsets")
+			compare(SnapshotPath(id), must.Get(must.Get(ReadSnapshot(ctx, r, id)).Encode()), "logOffsets")
 		}
-		if latest := must(LatestSnapshot(ctx, r)); latest.ID != ids[len(ids)-1] || must(EarliestSnapshotID(ctx, r)) != ids[0] {
+		if latest := must.Get(LatestSnapshot(ctx, r)); latest.ID != ids[len(ids)-1] || must.Get(EarliestSnapshotID(ctx, r)) != ids[0] {
 			t.Errorf("%s: the latest or earliest snapshot is not that of %v", dir, ids)
 		}
 	}
@@ -77,15 +78,15 @@ func TestPublishedFilesLoseNothing(t *testing.T) {
 
 func TestFilesAreLaidOutAsJavas(t *testing.T) {
 	ctx, r := t.Context(), publishedTable(t, "pk.db/v2_tag_branch")
-	for _, id := range must(SnapshotIDs(ctx, r)) {
-		if got, want := must(must(ReadSnapshot(ctx, r, id)).Encode()), must(r.Get(ctx, SnapshotPath(id))); !bytes.Equal(got, want) {
+	for _, id := range must.Get(SnapshotIDs(ctx, r)) {
+		if got, want := must.Get(must.Get(ReadSnapshot(ctx, r, id)).Encode()), must.Get(r.Get(ctx, SnapshotPath(id))); !bytes.Equal(got, want) {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
 	}
 	// Java's options are in the order of a hash table.
 	const last = `"options" : {`
-	got, _, _ := bytes.Cut(must(must(ReadSchema(ctx, r, 0)).Encode()), []byte(last))
-	if want := must(os.ReadFile(shareddata.Path(t, "paimon/warehouse/pk.db/v2_tag_branch/schema/schema-0"))); !bytes.HasPrefix(want, append(got, last...)) {
+	got, _, _ := bytes.Cut(must.Get(must.Get(ReadSchema(ctx, r, 0)).Encode()), []byte(last))
+	if want := must.Get(os.ReadFile(shareddata.Path(t, "paimon/warehouse/pk.db/v2_tag_branch/schema/schema-0"))); !bytes.HasPrefix(want, append(got, last...)) {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
@@ -93,10 +94,10 @@ func TestFilesAreLaidOutAsJavas(t *testing.T) {
 func TestPublishedTags(t *testing.T) {
 	for dir, name := range map[string]string{"pk.db/v2_tag_branch": "fallback-base", "orc.db/pk_dv_tag_retained": "1"} {
 		ctx, r := t.Context(), publishedTable(t, dir)
-		if names := must(TagNames(ctx, r)); len(names) != 1 || names[0] != name {
+		if names := must.Get(TagNames(ctx, r)); len(names) != 1 || names[0] != name {
 			t.Errorf("%s has tags %q, want %q", dir, names, name)
 		}
-		if tagged := must(ReadTag(ctx, r, name)); !tagged.Same(must(ReadSnapshot(ctx, r, tagged.ID))) {
+		if tagged := must.Get(ReadTag(ctx, r, name)); !tagged.Same(must.Get(ReadSnapshot(ctx, r, tagged.ID))) {
 			t.Errorf("%s: the tag differs from snapshot %d", dir, tagged.ID)
 		}
 	}
