@@ -168,6 +168,28 @@ func TestAParentThatWasMadeAgainProvesNothing(t *testing.T) {
 	}
 }
 
+func TestAGapThatAnUnfinishedExpiryLeftIsNoDamage(t *testing.T) {
+	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+	rival := f.clone()
+	rival.commit("9")
+	for _, row := range []string{"1", "2", "3", "4"} {
+		f.commit(row)
+	}
+	wantError(t, errorOf(f.through(storetest.Watch(f.store, func(op storetest.Op) error {
+		if op.Method == "Delete" && op.Name == f.Location()+"/snapshot/snapshot-3" {
+			return errInjected
+		}
+		return nil
+	})).Expire(f.ctx, keepOne)), errInjected, "")
+	f.save("snapshot/snapshot-1", rival.load("snapshot/snapshot-1")) // where the hint still points
+
+	wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 2})), tarn.ErrNotFound, "the table has 3 to 4")
+	f.wantMetadata("snapshots", "id", "3", "4")
+	must(f.Clean(f.ctx, nil))
+	wantEqual(t, "snapshots verified", must(f.Verify(f.ctx, nil)).Snapshots, 2)
+	f.want(&tarn.ScanOptions{Snapshot: 3}, "1", "2", "3")
+}
+
 // expireAndMaybeHint keeps one snapshot. Unless hinted, the expiry fails when it comes to EARLIEST.
 func (f fixture) expireAndMaybeHint(hinted bool) {
 	_, err := f.through(storetest.Watch(f.store, func(op storetest.Op) error {

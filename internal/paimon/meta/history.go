@@ -139,13 +139,18 @@ func ParseHint(data []byte) int64 {
 	return int64(id)
 }
 
-// EarliestSnapshotID returns the id of the oldest snapshot, or 0 if there is none.
+// EarliestSnapshotID returns the id of the oldest snapshot, or 0 if there is none. It passes over
+// those that stalled writers have left in numbers that an expiry freed, even one that has not finished.
 func EarliestSnapshotID(ctx context.Context, r store.Reader) (int64, error) {
+	expiring, err := ExpiringBefore(ctx, r)
+	if err != nil {
+		return 0, err
+	}
 	hint, err := ReadHint(ctx, r, EarliestHint)
 	if err != nil {
 		return 0, err
 	}
-	if hint > 0 {
+	if hint > 0 && hint >= expiring {
 		if _, err := r.Stat(ctx, SnapshotPath(hint)); !absent(err) {
 			return hint, err
 		}
@@ -156,7 +161,14 @@ func EarliestSnapshotID(ctx context.Context, r store.Reader) (int64, error) {
 	}
 	// The hint has moved on since it was read, or is damaged if all snapshots lie below it.
 	first, _ := slices.BinarySearch(ids, hint)
-	return ids[first%len(ids)], err
+	first %= len(ids)
+	// Expiry removes the oldest first, so what it has yet to remove has no gap.
+	for i := first + 1; i < len(ids) && ids[i-1] < expiring; i++ {
+		if ids[i] != ids[i-1]+1 {
+			first = i
+		}
+	}
+	return ids[first], err
 }
 
 // SnapshotAt reads the last snapshot committed at or before t, or fails with errs.NotFound.
