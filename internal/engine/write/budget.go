@@ -19,6 +19,9 @@ type budget struct {
 	lobby, indexes int64 // with dynamic buckets
 }
 
+// A larger buffer has so many pieces that gathering from them is slower than a spill.
+const maxBufferBytes = 1 << 30
+
 // A batch costs some hundred bytes for each column, and as much time, however few its rows are.
 const batchBytesPerColumn = 2 << 10
 

@@ -27,12 +27,8 @@ type Options struct {
 	Stored bool
 }
 
-const (
-	// Larger rows could overflow the 32-bit offsets of a gathered batch.
-	maxRowBytes = 256 << 20
-	// A larger buffer has so many pieces that gathering from them is slower than a spill.
-	maxBufferBytes = 1 << 30
-)
+// Larger rows could overflow the 32-bit offsets of a gathered batch.
+const maxRowBytes = 256 << 20
 
 // sink takes a writer's rows until it is finished or abandoned.
 type sink interface {
