@@ -173,8 +173,8 @@ func (s *walker) encodingStats(t thrift.Type, stats *format.PageEncodingStats) {
 	*stats = format.PageEncodingStats{PageType: format.PageType(v[1]), Encoding: format.Encoding(v[2]), Count: v[3]}
 }
 
-func (s *walker) keyValue(t thrift.Type, pair *format.KeyValue) {
-	s.structure(t, 2, func(id int64, t thrift.Type) {
+func (s *walker) keyValue(t thrift.Type, pair *KeyValue) {
+	s.structure(t, 1, func(id int64, t thrift.Type) {
 		switch id {
 		case 1:
 			pair.Key = s.string(t)

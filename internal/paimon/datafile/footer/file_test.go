@@ -30,7 +30,7 @@ func TestAFooterReadsAsTheThriftLibraryReadsIt(t *testing.T) {
 				EncodingStats: []format.PageEncodingStats{{PageType: format.DictionaryPage, Encoding: format.RLE, Count: 20}},
 			},
 		}}}},
-		KeyValues:    []format.KeyValue{{Key: "k", Value: "v"}},
+		KeyValues:    []KeyValue{{Key: "k", Value: "v"}, {Key: "without a value"}},
 		ColumnOrders: []format.ColumnOrder{{Value: new(format.TypeDefinedOrder)}},
 	}
 	data := Append(nil, &want)

@@ -19,9 +19,15 @@ type File struct {
 	Schema       []Element            `thrift:"2,required"`
 	Rows         int64                `thrift:"3,required"`
 	RowGroups    []RowGroup           `thrift:"4,required"`
-	KeyValues    []format.KeyValue    `thrift:"5,optional"`
+	KeyValues    []KeyValue           `thrift:"5,optional"`
 	CreatedBy    string               `thrift:"6,optional"`
 	ColumnOrders []format.ColumnOrder `thrift:"7,optional"`
+}
+
+// KeyValue is one entry of a file's metadata.
+type KeyValue struct {
+	Key   string `thrift:"1,required"`
+	Value string `thrift:"2,optional"`
 }
 
 // Element is SchemaElement: one node of the schema, which is listed depth first.

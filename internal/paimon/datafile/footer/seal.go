@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parquet-go/parquet-go/format"
 )
 
 // Parquet has no checksum for its footer, where one wrong bit can change a bound or a column's
@@ -22,7 +21,7 @@ const (
 
 // AppendSealed is Append for a file's footer, with a checksum as its last key and value.
 func AppendSealed(dst []byte, f File) []byte {
-	f.KeyValues = append(slices.Clip(f.KeyValues), format.KeyValue{Key: sealKey, Value: sealDigits})
+	f.KeyValues = append(slices.Clip(f.KeyValues), KeyValue{Key: sealKey, Value: sealDigits})
 	out := Append(dst, &f)
 	copy(seal(out[len(dst):]))
 	return out
@@ -66,7 +65,7 @@ func (f *File) SealIndexes(indexes [][]byte) {
 	for _, index := range indexes {
 		sums = appendSum(sums, index)
 	}
-	f.KeyValues = append(f.KeyValues, format.KeyValue{Key: indexKey, Value: string(sums)})
+	f.KeyValues = append(f.KeyValues, KeyValue{Key: indexKey, Value: string(sums)})
 }
 
 // IndexIntact reports whether an index matches its checksum, or the footer has no such checksums.
