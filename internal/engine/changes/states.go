@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/paimon/manifest"
@@ -63,7 +64,8 @@ func (f *feed) touchedPartitions(ctx context.Context) ([][]byte, error) {
 	for _, partition := range indexes {
 		add(partition)
 	}
-	err := plan.ReadManifests(ctx, f.view, slices.Collect(maps.Values(manifests)), manifest.DecodeOptions{}, func(_ int, e *manifest.Entry) error {
+	inOrder := slices.SortedFunc(maps.Values(manifests), func(a, b manifest.Meta) int { return strings.Compare(a.Name, b.Name) })
+	err := plan.ReadManifests(ctx, f.view, inOrder, manifest.DecodeOptions{}, func(_ int, e *manifest.Entry) error {
 		add(e.Partition)
 		return nil
 	})

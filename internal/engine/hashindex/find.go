@@ -3,6 +3,7 @@ package hashindex
 import (
 	"context"
 	"encoding/binary"
+	"maps"
 	"math/bits"
 	"slices"
 
@@ -36,8 +37,8 @@ func Placer(v *gate.View, s *meta.Snapshot, kept *cache.Cache) read.Placer {
 			return buckets, nil
 		}
 		claimed := make([]bool, len(hashes))
-		for bucket, e := range index {
-			set, err := loadSet(ctx, v, e, kept)
+		for _, bucket := range slices.Sorted(maps.Keys(index)) {
+			set, err := loadSet(ctx, v, index[bucket], kept)
 			if err != nil {
 				return nil, err
 			}

@@ -3,7 +3,9 @@ package hashindex
 import (
 	"context"
 	"encoding/binary"
+	"maps"
 	"math/bits"
+	"slices"
 
 	"github.com/tarnlake/tarn/internal/errs"
 )
@@ -52,7 +54,8 @@ func (p *placement) slot(hash int32) *slot {
 // lookUp places those of the hashes that the index has.
 func (f *Files) lookUp(ctx context.Context, index Index, hashes []int32) (*placement, error) {
 	p := newPlacement(hashes)
-	for bucket, e := range index {
+	for _, bucket := range slices.Sorted(maps.Keys(index)) {
+		e := index[bucket]
 		err := f.each(ctx, e, func(data []byte) error {
 			if other := p.mark(data, int16(bucket)); other != unplaced {
 				return errs.New(errs.Corrupt, "the hash indexes %s and %s put one key in both bucket %d and bucket %d",

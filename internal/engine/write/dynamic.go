@@ -3,6 +3,8 @@ package write
 import (
 	"bytes"
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/tarnlake/tarn/internal/column"
 	"github.com/tarnlake/tarn/internal/engine/commit"
@@ -75,7 +77,8 @@ func (l *lobby) add(ctx context.Context, b column.Batch) error {
 
 // usher gives the waiting rows their buckets, and hands them to the sorter.
 func (l *lobby) usher(ctx context.Context) (err error) {
-	for _, p := range l.partitions {
+	for _, row := range slices.Sorted(maps.Keys(l.partitions)) {
+		p := l.partitions[row]
 		if p.buckets, err = l.assigner.Assign(ctx, p.row, p.hashes); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/tarnlake/tarn/internal/engine/commit"
@@ -25,8 +26,9 @@ func reroute(ctx context.Context, p *gate.Permit, c commit.Changes, o Options) (
 	b := newBudget(o.Memory, len(p.Schema.Fields)).withLobby()
 	assigner := hashindex.NewAssigner(p, hashindex.NewFiles(p.View, b.indexes), c.Overwrite)
 	var misplaced []*manifest.Entry
-	logged := byPartition(c.Changelog)
-	for row, files := range byPartition(c.Added) {
+	added, logged := byPartition(c.Added), byPartition(c.Changelog)
+	for _, row := range slices.Sorted(maps.Keys(added)) {
+		files := added[row]
 		switch err := assigner.Adopt(ctx, files, b.lobby+b.buffer); {
 		case err == nil:
 			next.Added, next.Changelog = appendEntries(next.Added, files), appendEntries(next.Changelog, logged[row])
