@@ -44,12 +44,6 @@ rewritten them.`,
   tarn alter orders set write.sequence-number-init-mode=snapshot write-only=true
   tarn alter orders unset write-only`,
 		Args: arguments,
-		ValidArgsFunction: a.completeTableThen(func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-			if len(args) > 1 {
-				return nil, cobra.ShellCompDirectiveNoFileComp
-			}
-			return alterActions, cobra.ShellCompDirectiveNoFileComp
-		}),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			changes, err := parseChanges(args[1], args[2:], allowLoss)
 			if err != nil {
@@ -121,6 +115,7 @@ func (a *app) alter(ctx context.Context, name, action string, changes []tarn.Alt
 	if err != nil {
 		return nil, err
 	}
+	a.watch("Altering", nil)
 	if err := table.Alter(ctx, changes...); err != nil {
 		return nil, err
 	}

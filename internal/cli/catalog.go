@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/tarnlake/tarn"
@@ -24,15 +23,13 @@ type catalogWork func(ctx context.Context, cat *tarn.Catalog, args []string) (re
 // asking makes a command that reports what it finds in the catalog.
 func (a *app) asking(cmd *cobra.Command, work catalogWork) *cobra.Command {
 	cmd.Args = arguments
-	if cmd.ValidArgsFunction == nil {
-		cmd.ValidArgsFunction = cobra.NoFileCompletions
-	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.report(func() (result, error) {
 			cat, err := a.catalog(cmd.Context())
 			if err != nil {
 				return nil, err
 			}
+			a.watch("Working", nil)
 			return work(cmd.Context(), cat, args)
 		})
 	}
@@ -79,8 +76,7 @@ If the deleting is cut short the table is gone all the same; run the command aga
 the rest. To keep the files, use 'tarn deregister'.`,
 		Example: `  tarn drop shop.orders --dry-run
   tarn drop shop.orders`,
-		SuggestFor:        []string{"rm", "remove"},
-		ValidArgsFunction: a.completeTableThen(cobra.NoFileCompletions),
+		SuggestFor: []string{"rm", "remove"},
 	}
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "report what would be deleted, and change nothing")
 	return a.changing(cmd, func(ctx context.Context, cat *tarn.Catalog, args []string) (result, error) {
@@ -89,7 +85,7 @@ the rest. To keep the files, use 'tarn deregister'.`,
 		if opts.DryRun {
 			verb = "Would drop"
 		}
-		text := fmt.Sprintf("%s %s: %s, %s, in %s", verb, name, output.Count(dropped.Files, "file"), humanize.IBytes(uint64(dropped.Bytes)), dropped.Location)
+		text := fmt.Sprintf("%s %s: %s, %s, in %s", verb, name, output.Count(dropped.Files, "file"), output.Size(dropped.Bytes), dropped.Location)
 		return dropResult{catalogResult{Table: name, Location: dropped.Location, text: text}, dropped.Files, dropped.Bytes, opts.DryRun}, err
 	})
 }
@@ -102,9 +98,8 @@ func (a *app) renameCommand() *cobra.Command {
 is, so without a namespace it lies in "default".
 
 No file moves, so Java, Spark and Flink keep seeing the table under its directory's name.`,
-		Example:           "  tarn rename shop.orders shop.orders_2025",
-		SuggestFor:        []string{"mv", "move"},
-		ValidArgsFunction: a.completeTableThen(cobra.NoFileCompletions),
+		Example:    "  tarn rename shop.orders shop.orders_2025",
+		SuggestFor: []string{"mv", "move"},
 	}, func(ctx context.Context, cat *tarn.Catalog, args []string) (result, error) {
 		from, to := fullName(args[0]), fullName(args[1])
 		return catalogResult{Table: to, From: from, text: "Renamed " + from + " to " + to}, cat.Rename(ctx, args[0], args[1])
@@ -138,11 +133,10 @@ func (a *app) registerCommand() *cobra.Command {
 
 func (a *app) deregisterCommand() *cobra.Command {
 	return a.changing(&cobra.Command{
-		Use:               "deregister TABLE",
-		Short:             "Forget a table and keep its files",
-		Long:              "Forget a table and keep its files. 'tarn register' brings it back.",
-		Example:           "  tarn deregister shop.orders",
-		ValidArgsFunction: a.completeTableThen(cobra.NoFileCompletions),
+		Use:     "deregister TABLE",
+		Short:   "Forget a table and keep its files",
+		Long:    "Forget a table and keep its files. 'tarn register' brings it back.",
+		Example: "  tarn deregister shop.orders",
 	}, func(ctx context.Context, cat *tarn.Catalog, args []string) (result, error) {
 		location, err := cat.Deregister(ctx, args[0])
 		name := fullName(args[0])

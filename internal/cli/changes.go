@@ -50,9 +50,8 @@ expiring. It moves on only once all the output is written.`,
 		Example: `  tarn changes runways --from 1 --to 2
   tarn changes runways --from monday --changed length_ft --columns id,length_ft
   tarn changes runways --consumer search-index --follow --format jsonl`,
-		SuggestFor:        []string{"diff", "feed", "tail", "cdc"},
-		Args:              arguments,
-		ValidArgsFunction: a.completeTableThen(cobra.NoFileCompletions),
+		SuggestFor: []string{"diff", "feed", "tail", "cdc"},
+		Args:       arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			opts, err := c.options()
@@ -63,6 +62,7 @@ expiring. It moves on only once all the output is written.`,
 			if err != nil {
 				return err
 			}
+			a.watch("Planning", nil)
 			scan, err := table.Changes(ctx, &opts)
 			if err != nil {
 				return err
@@ -70,7 +70,7 @@ expiring. It moves on only once all the output is written.`,
 			if c.follow {
 				return a.follow(ctx, table, scan, opts, c.interval)
 			}
-			if err := a.printScan(ctx, scan, c.to.emptyTable()); err != nil {
+			if err := a.printScan(ctx, scan, c.to.emptyTable(), nil); err != nil {
 				return err
 			}
 			return a.advance(ctx, table, c.consumer, scan)
@@ -85,8 +85,6 @@ expiring. It moves on only once all the output is written.`,
 	flags.BoolVar(&c.follow, "follow", false, "keep printing changes as they are committed")
 	flags.Var((*duration)(&c.interval), "interval", "with --follow, look for commits after each `DURATION`")
 	flags.BoolVar(&a.escapeFormulas, "escape-formulas", false, "in CSV, put ' before text that a spreadsheet would run as a formula")
-	completeWith(cmd, "columns", a.completeColumns)
-	completeWith(cmd, "changed", a.completeColumns)
 	return cmd
 }
 

@@ -20,6 +20,7 @@ func (a *app) follow(ctx context.Context, table *tarn.Table, scan *tarn.Scan, op
 	if a.toFile() || format.Binary() {
 		return usagef("--follow never completes a file; print csv, tsv or jsonl to stdout")
 	}
+	a.stderr.show(nil)
 	consumer := opts.Consumer
 	opts.Consumer, opts.FromTag = "", ""
 	return a.withOutput(func(dst io.Writer) error {

@@ -29,7 +29,10 @@ type app struct {
 	outputPath     string
 	escapeFormulas bool
 	verbose        bool
+	metadata       bool // the rows to print describe a table, and are not its own
 
+	screen    output.Screen // of stdout
+	traffic   traffic
 	stdout    *stdout
 	stderr    *progress
 	started   bool // the command line was understood; any error before that is wrong usage
@@ -41,7 +44,7 @@ func Main() int {
 	// A closed pipe must be an error that unwinds the command, so that it removes its files.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx := cancelOnSignal()
-	a := &app{stdout: &stdout{}, stderr: newProgress(os.Stderr, isTerminal(os.Stderr))}
+	a := &app{screen: screenOf(os.Stdout), stdout: &stdout{}, stderr: newProgress(os.Stderr, screenOf(os.Stderr))}
 	cmd, err := a.root().ExecuteContextC(ctx)
 	a.stderr.stop()
 	if err == nil || a.stdout.closed.Load() {
@@ -59,7 +62,10 @@ func Main() int {
 	if stop, ok := errors.AsType[interrupted](context.Cause(ctx)); ok && !errors.Is(err, tarn.ErrOutcomeUnknown) && !errors.As(err, new(streamError)) {
 		err = stop
 	}
-	a.stderr.printf("tarn: %s\n", output.Safe(err.Error()))
+	a.stderr.printf("%s %s\n", a.stderr.screen.Paint(output.Red, "tarn:"), output.Safe(err.Error()))
+	if advice := hintFor(cmd, err); advice != "" && a.started {
+		a.stderr.printf("%s %s\n", a.stderr.screen.Paint(output.Cyan, "hint:"), advice)
+	}
 	return exitCode(err)
 }
 
@@ -91,7 +97,7 @@ Data goes to stdout, everything else to stderr.`,
 		Example: `  tarn load orders monday.csv --key id
   tarn load orders tuesday.csv
   tarn scan orders --where "status = 'open'"`,
-		Version:       version(),
+		Version:       thisBuild().Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -105,8 +111,6 @@ Data goes to stdout, everything else to stderr.`,
 	flags.StringVarP(&a.outputPath, "output", "o", "", "write to `FILE`, in the format that its extension names")
 	flags.Var(&a.memory, "memory", "`SIZE` of the buffers; past it, work spills to disk")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log commits, retries, compactions and the like to stderr")
-	completeWith(root, "format", cobra.FixedCompletions(formatNames(), cobra.ShellCompDirectiveNoFileComp))
-	completeWith(root, "warehouse", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 
 	addGroup(root, "Write", a.createCommand(), a.loadCommand(), a.deleteCommand(), a.updateCommand(), a.mergeCommand(), a.alterCommand())
 	addGroup(root, "Read", a.scanCommand(), a.getCommand(), a.changesCommand(), a.explainCommand(), a.showCommand(), a.summaryCommand(), a.historyCommand())
@@ -115,6 +119,7 @@ Data goes to stdout, everything else to stderr.`,
 	addGroup(root, "Other engines", a.icebergCommand(), a.serveCommand(), a.exportCommand())
 	root.AddCommand(a.versionCommand())
 	addBuiltins(root)
+	fitHelp(root, a.screen)
 	a.prepare(root)
 	return root
 }
@@ -132,6 +137,7 @@ func (a *app) prepare(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
 		a.prepare(sub)
 	}
+	a.addCompletion(cmd)
 	if cmd.HasSubCommands() {
 		cmd.Args = knownCommand
 		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }

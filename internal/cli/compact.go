@@ -32,6 +32,9 @@ run it again: the table can be read, but not written, until it has finished.`,
 	cmd.Flags().Var(&buckets, "buckets", "spread the rows over `N` buckets")
 	return a.onTable(cmd, "Compacting", func(ctx context.Context, table *tarn.Table) (result, error) {
 		opts.Buckets = int(buckets.value)
+		if opts.Full || opts.Buckets > 0 {
+			a.watch("Compacting", scanEstimate(ctx, table, new(tarn.ScanOptions)))
+		}
 		c, err := table.Compact(ctx, &opts)
 		a.committed = err == nil && c.Snapshot.ID != 0
 		return compactResult{

@@ -36,11 +36,10 @@ func (r consumerResult) String() string {
 func (a *app) setConsumerCommand() *cobra.Command {
 	var snapshot number
 	cmd := &cobra.Command{
-		Use:               "set TABLE ID",
-		Short:             "Have a consumer go on after a snapshot",
-		Example:           `  tarn consumer set runways search-index --snapshot 0`,
-		Args:              arguments,
-		ValidArgsFunction: a.completeTableThen(cobra.NoFileCompletions),
+		Use:     "set TABLE ID",
+		Short:   "Have a consumer go on after a snapshot",
+		Example: `  tarn consumer set runways search-index --snapshot 0`,
+		Args:    arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !snapshot.set {
 				return usagef("consumer set needs --snapshot")
@@ -60,11 +59,11 @@ func (a *app) setConsumerCommand() *cobra.Command {
 
 func (a *app) deleteConsumerCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "delete TABLE ID",
-		Short:             "Forget a consumer, so that its snapshots can expire",
-		Example:           `  tarn consumer delete runways search-index`,
-		Args:              arguments,
-		ValidArgsFunction: a.completeTableThen(cobra.NoFileCompletions),
+		Use:        "delete TABLE ID",
+		Short:      "Forget a consumer, so that its snapshots can expire",
+		SuggestFor: []string{"drop", "remove", "rm"},
+		Example:    `  tarn consumer delete runways search-index`,
+		Args:       arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			table, err := a.table(cmd.Context(), args[0])
 			if err != nil {

@@ -25,8 +25,7 @@ The key of a partitioned table must include the partition columns.`,
 		Example: `  tarn create users --schema 'id BIGINT, name STRING' --key id
   tarn create shop.orders --schema 'day DATE, id BIGINT, total DECIMAL(10,2)' \
       --key day,id --partition-by day --option bucket=8`,
-		Args:              arguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			def, err := given.definition()
 			if err != nil {

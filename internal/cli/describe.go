@@ -30,12 +30,10 @@ type description struct {
 }
 
 type contents struct {
-	Snapshot      snapshotID `json:"snapshot"`
-	SnapshotTime  *time.Time `json:"snapshot_time"`
-	Files         int64      `json:"files"`
-	Bytes         int64      `json:"bytes"`
-	LargestBucket int64      `json:"largest_bucket_bytes"`
-	Space         space      `json:"space"` // of the table as it is now
+	Snapshot     snapshotID `json:"snapshot"`
+	SnapshotTime *time.Time `json:"snapshot_time"`
+	health
+	Space space `json:"space"` // of the table as it is now
 }
 
 type columnDescription struct {
@@ -46,7 +44,7 @@ type columnDescription struct {
 
 // describe prints the definition even of a table whose rows Tarn cannot read, and then fails.
 func (a *app) describe(ctx context.Context, table *tarn.Table, version *tarn.ScanOptions) error {
-	a.stderr.say("Reading metadata")
+	a.watch("Reading metadata", nil)
 	var refusal error
 	err := a.report(func() (result, error) {
 		def, err := table.Definition(ctx)
@@ -91,7 +89,10 @@ func (d *description) readVersion(ctx context.Context, table *tarn.Table, versio
 	if s := files.Snapshot(); s.ID != 0 {
 		c.Snapshot, c.SnapshotTime = snapshotID(s.ID), new(s.Time.UTC())
 	}
-	if err := c.readFiles(ctx, files); err != nil {
+	if err := c.readFiles(tarn.Rows[storedFile](ctx, files), len(d.Key) > 0); err != nil {
+		return err
+	}
+	if err := c.readCommits(ctx, table, version, int64(c.Snapshot)); err != nil {
 		return err
 	}
 	held, err := table.Space(ctx)
@@ -100,17 +101,19 @@ func (d *description) readVersion(ctx context.Context, table *tarn.Table, versio
 	return err
 }
 
-func (d description) String() string {
+func (d description) String() string { return d.draw(output.Screen{}) }
+
+func (d description) draw(screen output.Screen) string {
 	var snapshot, data, stored string
 	if d.contents != nil {
-		snapshot, data = "none yet", output.Count(d.Files, "file")+", "+humanize.IBytes(uint64(d.Bytes))
+		snapshot, data = "none yet", output.Count(d.Files, "file")+", "+output.Size(d.Bytes)
 		if d.Snapshot != 0 {
 			stored = d.Space.String()
-			snapshot = fmt.Sprintf("%d, committed %s (%s)", d.Snapshot, d.SnapshotTime.Format(time.RFC3339), humanize.Time(*d.SnapshotTime))
+			snapshot = fmt.Sprintf("%d, committed %s (%s)", d.Snapshot, d.SnapshotTime.Local().Format(time.DateTime+" MST"), humanize.Time(*d.SnapshotTime))
 		}
 	}
-	var b strings.Builder
-	writePairs(&b, "", slices.DeleteFunc([][2]string{
+	page := output.Page{Screen: screen}
+	page.Pairs(slices.DeleteFunc([][2]string{
 		{"Table", d.Table},
 		{"Comment", d.Comment},
 		{"Location", d.Location},
@@ -132,11 +135,41 @@ func (d description) String() string {
 	for _, key := range slices.Sorted(maps.Keys(d.Options)) {
 		options = append(options, [2]string{key, d.Options[key]})
 	}
-	b.WriteString("\nColumns\n")
-	writePairs(&b, "  ", columns)
+	page.Section("Columns")
+	page.Pairs(columns)
 	if len(options) > 0 {
-		b.WriteString("\nOptions\n")
-		writePairs(&b, "  ", options)
+		page.Section("Options")
+		page.Pairs(options)
 	}
-	return strings.TrimSuffix(b.String(), "\n")
+	if d.contents != nil {
+		d.health.draw(&page)
+	}
+	return page.String()
+}
+
+// space is tarn.Space with the keys of the report.
+type space struct {
+	Live         int64 `json:"live"`
+	History      int64 `json:"history"`
+	Consumers    int64 `json:"consumers"`
+	Tags         int64 `json:"tags"`
+	Branches     int64 `json:"branches"`
+	Iceberg      int64 `json:"iceberg"`
+	Unreferenced int64 `json:"unreferenced"`
+}
+
+func (s space) String() string {
+	parts := []string{output.Size(s.Live) + " live"}
+	for _, part := range []struct {
+		bytes int64
+		why   string
+	}{
+		{s.History, "held by older snapshots"}, {s.Consumers, "held by consumers"}, {s.Tags, "held by tags"},
+		{s.Branches, "held by branches"}, {s.Iceberg, "held by the Iceberg view"}, {s.Unreferenced, "unreferenced"},
+	} {
+		if part.bytes > 0 {
+			parts = append(parts, output.Size(part.bytes)+" "+part.why)
+		}
+	}
+	return strings.Join(parts, ", ")
 }

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/tarnlake/tarn"
+	"github.com/tarnlake/tarn/internal/cli/output"
 )
 
 func (a *app) explainCommand() *cobra.Command {
@@ -27,9 +27,8 @@ the rest. No data file is opened.
 It takes the flags of 'tarn scan'. --columns, --limit and --count change no plan.`,
 		Example: `  tarn explain orders --where "day = '2026-01-31' AND id = 7"
   tarn explain orders --bucket 3 --level 0 --format jsonl`,
-		SuggestFor:        []string{"plan"},
-		Args:              arguments,
-		ValidArgsFunction: a.completeTableThen(cobra.NoFileCompletions),
+		SuggestFor: []string{"plan"},
+		Args:       arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			opts, err := selection.options()
@@ -51,7 +50,7 @@ It takes the flags of 'tarn scan'. --columns, --limit and --count change no plan
 				return err
 			}
 			return a.report(func() (result, error) {
-				a.stderr.say("Planning")
+				a.watch("Planning", nil)
 				e, err := scan.Explain(ctx, &narrower)
 				return explainResult{snapshotID(scan.Snapshot().ID), explanation(e)}, err
 			})
@@ -63,7 +62,6 @@ It takes the flags of 'tarn scan'. --columns, --limit and --count change no plan
 	flags.Var(&bucket, "bucket", "plan only bucket `N` of each partition")
 	flags.Var(&level, "level", "plan only the files of level `N`, as a compaction would")
 	flags.BoolVar(&narrower.RealBuckets, "real-buckets", false, "leave out negative buckets, as a commit's conflict check would")
-	completeWith(cmd, "columns", a.completeColumns)
 	return cmd
 }
 
@@ -85,19 +83,19 @@ func (r explainResult) String() string {
 	if r.Snapshot != 0 {
 		snapshot = fmt.Sprint(r.Snapshot)
 	}
-	var b strings.Builder
-	writePairs(&b, "", [][2]string{
+	var page output.Page
+	page.Pairs([][2]string{
 		{"Snapshot", snapshot},
 		{"Manifests", humanize.Comma(r.ManifestsRead) + " of " + humanize.Comma(r.ManifestsTotal) + " read"},
-		{"Files", humanize.Comma(r.FilesSelected) + " selected, " + humanize.IBytes(uint64(r.BytesSelected))},
+		{"Files", humanize.Comma(r.FilesSelected) + " selected, " + output.Size(r.BytesSelected)},
 	})
 	var skipped [][2]string
 	for _, reason := range slices.Sorted(maps.Keys(r.Skipped)) {
 		skipped = append(skipped, [2]string{reason, humanize.Comma(r.Skipped[reason])})
 	}
 	if len(skipped) > 0 {
-		b.WriteString("\nSkipped\n")
-		writePairs(&b, "  ", skipped)
+		page.Section("Skipped")
+		page.Pairs(skipped)
 	}
-	return strings.TrimSuffix(b.String(), "\n")
+	return page.String()
 }

@@ -40,8 +40,6 @@ with --columns or --where. For CSV, Parquet or Arrow, use 'tarn scan -o FILE'.`,
 	cmd.Flags().StringVar(&dir, "lance", "", "make the dataset in `DIR` or s3://bucket/prefix")
 	selection.register(cmd)
 	cmd.Flags().Lookup("columns").Usage = "export only these `COLUMNS`, in this order"
-	completeWith(cmd, "columns", a.completeColumns)
-	completeWith(cmd, "lance", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	return a.onTable(cmd, "Exporting", func(ctx context.Context, table *tarn.Table) (result, error) {
 		opts, err := selection.options()
 		if err != nil {
@@ -62,6 +60,7 @@ with --columns or --where. For CSV, Parquet or Arrow, use 'tarn scan -o FILE'.`,
 			return nil, err
 		}
 		name := table.Name()[strings.LastIndexByte(table.Name(), '.')+1:]
+		a.watch("Exporting", scanEstimate(ctx, table, opts))
 		rows, err := scan.ExportLance(ctx, dst, name)
 		if err != nil {
 			return nil, fmt.Errorf("export to %s: %w", dir, err)

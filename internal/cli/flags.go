@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/tarnlake/tarn/internal/cli/output"
+	"github.com/tarnlake/tarn/internal/suggest"
 )
 
 const defaultMemory = 512 << 20
@@ -43,7 +44,7 @@ func (f *formatFlag) String() string { return string(*f) }
 
 func (f *formatFlag) Set(s string) error {
 	if !slices.Contains(output.Formats, output.Format(s)) {
-		return fmt.Errorf("want one of %s", strings.Join(formatNames(), ", "))
+		return fmt.Errorf("want one of %s%s", strings.Join(formatNames(), ", "), suggest.Hint(s, formatNames()))
 	}
 	*f = formatFlag(s)
 	return nil

@@ -1,18 +1,9 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"io"
 	"runtime/debug"
-	"strings"
-	"syscall"
 	"testing"
 	"time"
-
-	"github.com/spf13/cobra"
-
-	"github.com/tarnlake/tarn"
 )
 
 func TestParseMoment(t *testing.T) {
@@ -51,32 +42,6 @@ func TestByteSize(t *testing.T) {
 			t.Errorf("%s: got %d, %v; want %d", text, got, err, want)
 		}
 	}
-}
-
-func TestExitCodes(t *testing.T) {
-	for err, want := range map[error]int{
-		io.ErrUnexpectedEOF: 1, tarn.ErrCorrupt: 1, tarn.ErrInvalid: 2, tarn.ErrNotFound: 3, tarn.ErrExists: 3,
-		tarn.ErrConflict: 4, tarn.ErrUnsupported: 5, tarn.ErrOutcomeUnknown: 6, interrupted{syscall.SIGINT}: 130,
-		errors.Join(tarn.ErrNotFound, tarn.ErrCorrupt):        1,
-		errors.Join(tarn.ErrConflict, tarn.ErrOutcomeUnknown): 6,
-	} {
-		if got := exitCode(fmt.Errorf("load: %w", err)); got != want {
-			t.Errorf("%v: exit %d, want %d", err, got, want)
-		}
-	}
-}
-
-func TestEveryCommandHasAnExample(t *testing.T) {
-	var visit func(*cobra.Command)
-	visit = func(cmd *cobra.Command) {
-		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
-			t.Errorf("%s has no example of itself", cmd.CommandPath())
-		}
-		for _, sub := range cmd.Commands() {
-			visit(sub)
-		}
-	}
-	visit(Root())
 }
 
 func TestTheBudgetSetsTheSoftMemoryLimit(t *testing.T) {

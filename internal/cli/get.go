@@ -28,9 +28,8 @@ Give each column of the primary key once. A value is written as "scan" prints
 it, without quotes. For several rows, use scan --where 'id IN (7, 8)'.`,
 		Example: `  tarn get orders id=7
   tarn get readings day=2026-01-31 sensor=north --columns celsius --at 2h`,
-		SuggestFor:        []string{"lookup", "find"},
-		Args:              arguments,
-		ValidArgsFunction: a.completeTableThen(cobra.NoFileCompletions),
+		SuggestFor: []string{"lookup", "find"},
+		Args:       arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts, err := selection.options()
 			if err != nil {
@@ -40,7 +39,6 @@ it, without quotes. For several rows, use scan --where 'id IN (7, 8)'.`,
 		},
 	}
 	selection.registerVersion(cmd)
-	completeWith(cmd, "columns", a.completeColumns)
 	return cmd
 }
 
@@ -84,7 +82,7 @@ func (a *app) get(ctx context.Context, name string, pairs []string, opts *tarn.S
 				return
 			}
 		}
-	})
+	}, nil)
 }
 
 // parseKey reads arguments such as id=7 into a batch of one row.

@@ -30,12 +30,13 @@ func (a *app) printListing(ctx context.Context, name string, selection *scanFlag
 	if err != nil {
 		return err
 	}
-	a.stderr.say("Reading snapshots")
+	a.watch("Reading snapshots", nil)
 	scan, err := list(table, opts)
 	if err != nil {
 		return err
 	}
-	return a.printScan(ctx, scan, selection.noRows())
+	a.metadata = true
+	return a.printScan(ctx, scan, selection.noRows(), nil)
 }
 
 func (a *app) summaryCommand() *cobra.Command {
@@ -52,8 +53,7 @@ func (a *app) summaryCommand() *cobra.Command {
 Rows are summed over files, so a keyed table's include replaced ones.`,
 		Example: `  tarn summary orders --after 24h
   tarn summary orders --where "day >= '2026-01-01'" --limit 10`,
-		Args:              arguments,
-		ValidArgsFunction: a.completeTableThen(cobra.NoFileCompletions),
+		Args: arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.printListing(cmd.Context(), args[0], &selection, func(table *tarn.Table, opts *tarn.ScanOptions) (*tarn.Scan, error) {
 				return table.Summary(cmd.Context(), within.timeRange(), opts)
@@ -77,8 +77,7 @@ func (a *app) historyCommand() *cobra.Command {
 		Short: "Print each snapshot that added, moved or removed a data file",
 		Example: `  tarn show orders files --columns name
   tarn history orders --file data-5f0c1a2e-0.parquet --after 7d`,
-		Args:              arguments,
-		ValidArgsFunction: a.completeTableThen(cobra.NoFileCompletions),
+		Args: arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(files) == 0 {
 				return usagef("history needs --file, with a name from 'tarn show TABLE files'; 'tarn show TABLE snapshots' lists the table's commits")
@@ -101,20 +100,9 @@ func (a *app) historyCommand() *cobra.Command {
 
 // warnOfExpiry keeps a history that lacks its beginning from passing for a whole one.
 func (a *app) warnOfExpiry(ctx context.Context, table *tarn.Table) error {
-	oldest, err := table.Metadata(ctx, "snapshots", &tarn.ScanOptions{Limit: 1})
-	if err != nil {
-		return err
+	oldest, err := listed[struct{ ID int64 }](ctx, table, "snapshots", &tarn.ScanOptions{Limit: 1})
+	if len(oldest) > 0 && oldest[0].ID > 1 {
+		a.warnf("the snapshots before %d have expired, so their changes are not shown", oldest[0].ID)
 	}
-	type snapshot struct {
-		ID int64 `tarn:"id"`
-	}
-	for s, err := range tarn.Rows[snapshot](ctx, oldest) {
-		if err != nil {
-			return err
-		}
-		if s.ID > 1 {
-			a.warnf("the snapshots before %d have expired, so their changes are not shown", s.ID)
-		}
-	}
-	return nil
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -154,20 +153,25 @@ type icebergResult struct {
 	icebergView
 }
 
-func (r icebergResult) String() string {
-	var b strings.Builder
+func (r icebergResult) String() string { return r.draw(output.Screen{}) }
+
+func (r icebergResult) draw(screen output.Screen) string {
+	page := output.Page{Screen: screen}
 	pairs := [][2]string{{"Table", r.Table}, {"View", r.state()}, {"Mode", r.mode()}}
 	if r.MetadataLocation != "" {
 		pairs = append(pairs, [2]string{"Metadata", string(r.MetadataLocation)})
 	}
-	writePairs(&b, "", pairs)
-	step := func(why, command string) { b.WriteString("\n" + why + "\n  " + command + "\n") }
+	page.Pairs(pairs)
+	step := func(why, command string) {
+		page.Section(why)
+		page.Code(command)
+	}
 
 	publish, switchOn := "tarn iceberg publish "+shellWord(r.Table), icebergSwitch(r.Table)
 	switch {
 	case r.Mode == options.NoView:
 		step("To switch it on:", switchOn)
-		return strings.TrimSuffix(b.String(), "\n")
+		return page.String()
 	case r.Location == "":
 		step("To make the view:", publish)
 	case r.FilesGone:
@@ -183,7 +187,7 @@ func (r icebergResult) String() string {
 	} else if r.SQL != "" {
 		step("In DuckDB:", string(r.SQL))
 	}
-	return strings.TrimSuffix(b.String(), "\n")
+	return page.String()
 }
 
 // icebergSwitch returns the command that gives a table a view.

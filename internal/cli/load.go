@@ -47,8 +47,8 @@ commits the whole rows that have come, and Ctrl-C commits nothing more.`,
   tarn load orders export.csv --rejects bad.jsonl
   tail -F events.jsonl | tarn load events - --input-format jsonl --commit-every 30s
   cat prices.csv | tarn load prices - --input-format csv --delimiter ';' --decimal-comma`,
-		Args:              tableThenFiles,
-		ValidArgsFunction: a.completeTableThen(cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)),
+		SuggestFor: []string{"import", "insert", "upsert", "append", "write", "ingest", "copy", "sync"},
+		Args:       tableThenFiles,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if l.given, err = given.definition(); err != nil {
 				return err
@@ -91,7 +91,6 @@ func (l *loader) registerInput(cmd *cobra.Command) {
 	flags.Var(&l.skipLines, "skip-lines", "ignore `N` lines at the top of each file, before the header")
 	flags.StringVar(&l.read.DateFormat, "date-format", "", "the `PATTERN` of dates, such as DD/MM/YYYY (default YYYY-MM-DD)")
 	flags.StringArrayVar(&l.read.Nulls, "null", nil, "read the CSV field `TEXT`, such as NA or \\N, as NULL; repeatable")
-	completeWith(cmd, "input-format", cobra.FixedCompletions(formatNames()[1:], cobra.ShellCompDirectiveNoFileComp))
 }
 
 // tableThenFiles keeps "tarn load *.csv" from taking the first file for the table's name.
@@ -233,7 +232,7 @@ func (l *loader) load(ctx context.Context, cat *tarn.Catalog) (r loadResult, err
 	if l.write.Overwrite && r.Rows == 0 && r.any() {
 		return r, usagef("every row was bad, so nothing is overwritten%s", r.suffix())
 	}
-	l.stderr.say("Committing " + output.Count(r.Rows, "row"))
+	l.watch("Committing "+output.Count(r.Rows, "row"), nil)
 	snapshot, err := w.Commit(ctx, &l.once)
 	l.committed = err == nil
 	if names, sql := l.added(w.Definition()); err == nil && len(names) > 0 {
@@ -316,14 +315,11 @@ func (l *loader) copy(ctx context.Context, w *tarn.Writer, in *intake.Input) (in
 // pass shows the progress of one pass over the input.
 func (l *loader) pass(title string, rows *atomic.Int64) {
 	l.done.Store(0)
-	l.stderr.show(func() string {
-		line := title
-		if total := l.total.Load(); total > 0 {
-			line += fmt.Sprintf(" %d%%", min(100*l.done.Load()/total, 100))
-		}
+	l.stderr.show(meter(title, func() reading {
+		r := reading{read: l.done.Load(), share: shareOf(l.done.Load(), l.total.Load())}
 		if rows != nil {
-			line += ": " + output.Count(rows.Load(), "row")
+			r.rows = rows.Load()
 		}
-		return line
-	})
+		return r
+	}))
 }

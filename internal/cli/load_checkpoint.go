@@ -20,7 +20,7 @@ func (l *loader) registerCheckpoint(cmd *cobra.Command) {
 func (l *loader) checkCheckpoint(cmd *cobra.Command) error {
 	switch writer, number := cmd.Flags().Changed("writer"), cmd.Flags().Changed("checkpoint"); {
 	case writer != number:
-		return usagef("--writer and --checkpoint go together")
+		return usagef("--writer and --checkpoint go together, as in --writer nightly --checkpoint 42")
 	case writer:
 		return checkpoint.Check(l.once.WriterID, checkpoint.Mark{Number: l.once.Checkpoint})
 	}

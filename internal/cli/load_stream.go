@@ -182,8 +182,9 @@ func forward(ctx context.Context, batches iter.Seq2[intake.Batch, error], to cha
 func (s *stream) pump(ctx context.Context, arrivals <-chan arrival) error {
 	tick := time.NewTimer(s.commitEvery)
 	defer tick.Stop()
+	status := meter("Streaming", func() reading { return reading{rows: s.shown.Load()} })
+	s.stderr.show(status)
 	for {
-		s.stderr.show(func() string { return "Streaming: " + output.Count(s.shown.Load(), "row") })
 		select {
 		case next, more := <-arrivals:
 			if !more {
@@ -196,6 +197,7 @@ func (s *stream) pump(ctx context.Context, arrivals <-chan arrival) error {
 			if err := s.commit(ctx, false); err != nil {
 				return err
 			}
+			s.stderr.show(status)     // a report has cleared it
 			tick.Reset(s.commitEvery) // from now, so that slow commits do not leave one batch to each
 		}
 	}

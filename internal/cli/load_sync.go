@@ -73,9 +73,13 @@ func (l *loader) sync(ctx context.Context, cat *tarn.Catalog) (r syncResult, err
 		return r, err
 	}
 	var (
-		rows atomic.Int64
-		last intake.Batch // a bad value is in the batch that was yielded last
+		rows     atomic.Int64
+		last     intake.Batch // a bad value is in the batch that was yielded last
+		compared estimate
 	)
+	if table != nil {
+		compared = scanEstimate(ctx, table, new(tarn.ScanOptions))
+	}
 	input := func(yield func(arrow.RecordBatch, error) bool) {
 		l.pass("Reading", &rows)
 		for batch, err := range in.Batches(ctx, fields, intake.ReadOptions{}) {
@@ -84,7 +88,7 @@ func (l *loader) sync(ctx context.Context, cat *tarn.Catalog) (r syncResult, err
 			}
 			rows.Add(batch.Record.NumRows())
 		}
-		l.stderr.say("Comparing " + output.Count(rows.Load(), "row"))
+		l.watch("Comparing", compared)
 	}
 	var m tarn.Mutation
 	if table == nil {

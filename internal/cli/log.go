@@ -52,5 +52,5 @@ func (h logHandler) Handle(_ context.Context, r slog.Record) error {
 }
 
 func (a *app) warnf(format string, args ...any) {
-	a.stderr.printf("tarn: warning: %s\n", output.Safe(fmt.Sprintf(format, args...)))
+	a.stderr.printf("%s %s\n", a.stderr.screen.Paint(output.Yellow, "tarn: warning:"), output.Safe(fmt.Sprintf(format, args...)))
 }

@@ -21,10 +21,10 @@ func (a *app) lsCommand() *cobra.Command {
 		Long:  "List every namespace and table, or only those directly inside NAMESPACE.",
 		Example: `  tarn ls
   tarn ls shop --format jsonl`,
-		SuggestFor:        []string{"list", "tables"},
-		Args:              arguments,
-		ValidArgsFunction: a.completeNamespace,
+		SuggestFor: []string{"list", "tables"},
+		Args:       arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.watch("Listing", nil)
 			entries, err := a.list(cmd.Context(), strings.Join(args, ""))
 			if err != nil {
 				return err
@@ -88,5 +88,5 @@ func (a *app) printEntries(ctx context.Context, entries []tarn.Entry) error {
 			b.Field(i).(*array.StringBuilder).AppendValues([]string{value}, []bool{value != ""})
 		}
 	}
-	return a.printRows(ctx, fields, func(yield func(arrow.RecordBatch, error) bool) { yield(b.NewRecordBatch(), nil) })
+	return a.printRows(ctx, fields, func(yield func(arrow.RecordBatch, error) bool) { yield(b.NewRecordBatch(), nil) }, nil)
 }

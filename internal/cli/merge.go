@@ -37,8 +37,7 @@ The file may be in any order, and in any format that "load" reads. A key that it
 has twice is an error, and so is one that matches no row, unless --insert.`,
 		Example: `  tarn merge docs scores.parquet --on id
   tarn scan docs --columns _row_id,body | ./classify | tarn merge docs - --input-format csv --on _row_id`,
-		Args:              arguments,
-		ValidArgsFunction: a.completeTableThen(cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)),
+		Args: arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch l.table, l.paths = args[0], args[1:]; {
 			case len(opts.On) == 0:
@@ -86,7 +85,7 @@ func (l *loader) merge(ctx context.Context, opts tarn.MergeOptions) (result, err
 			}
 			rows.Add(batch.Record.NumRows())
 		}
-		l.stderr.say("Merging " + output.Count(rows.Load(), "row"))
+		l.watch("Merging "+output.Count(rows.Load(), "row"), nil)
 	}, &opts)
 	if bad, ok := errors.AsType[*tarn.ValueError](err); ok {
 		if errors.Is(bad, mutate.ErrUnmatched) {

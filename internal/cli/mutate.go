@@ -72,7 +72,7 @@ until they expire.`,
 		Example: `  tarn delete orders --where "status = 'cancelled' AND day < '2024-01-01'"`,
 	}
 	requireWhere(cmd, &where)
-	return a.onTable(cmd, "Deleting from", func(ctx context.Context, table *tarn.Table) (result, error) {
+	return a.onTable(cmd, "Deleting", func(ctx context.Context, table *tarn.Table) (result, error) {
 		m, err := table.Delete(ctx, tarn.Where(where))
 		return a.mutated(table, m, err)
 	})
@@ -96,7 +96,7 @@ A date or a time is text too. For a value that differs by row, see "merge".`,
 	cmd.Flags().StringArrayVar(&assignments, "set", nil, "a new value, as `COLUMN=LITERAL` (repeatable)")
 	return a.onTable(cmd, "Updating", func(ctx context.Context, table *tarn.Table) (result, error) {
 		if len(assignments) == 0 {
-			return nil, usagef("update needs --set")
+			return nil, usagef(`update needs --set, as in --set "status='closed'"`)
 		}
 		set := map[string]any{}
 		for _, assignment := range assignments {

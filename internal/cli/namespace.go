@@ -32,25 +32,23 @@ func (a *app) namespaceCommand() *cobra.Command {
 		}
 		return namespaceChange("Created", args[0]), cat.CreateNamespace(ctx, args[0], properties)
 	}), a.changing(&cobra.Command{
-		Use:               "drop NAMESPACE",
-		Short:             "Remove an empty namespace",
-		Example:           "  tarn namespace drop shop.archive",
-		ValidArgsFunction: a.completeNamespace,
+		Use:        "drop NAMESPACE",
+		Short:      "Remove an empty namespace",
+		SuggestFor: []string{"delete", "remove", "rm"},
+		Example:    "  tarn namespace drop shop.archive",
 	}, func(ctx context.Context, cat *tarn.Catalog, args []string) (result, error) {
 		return namespaceChange("Dropped", args[0]), cat.DropNamespace(ctx, args[0])
 	}), a.asking(&cobra.Command{
-		Use:               "describe NAMESPACE",
-		Short:             "Show a namespace's properties",
-		Example:           "  tarn namespace describe shop --format jsonl",
-		ValidArgsFunction: a.completeNamespace,
+		Use:     "describe NAMESPACE",
+		Short:   "Show a namespace's properties",
+		Example: "  tarn namespace describe shop --format jsonl",
 	}, func(ctx context.Context, cat *tarn.Catalog, args []string) (result, error) {
 		properties, err := cat.NamespaceProperties(ctx, args[0])
 		return namespaceDescription{args[0], properties}, err
 	}), a.changing(&cobra.Command{
-		Use:               "set NAMESPACE KEY=VALUE...",
-		Short:             "Set properties of a namespace",
-		Example:           "  tarn namespace set shop owner=sales region=eu",
-		ValidArgsFunction: a.completeNamespace,
+		Use:     "set NAMESPACE KEY=VALUE...",
+		Short:   "Set properties of a namespace",
+		Example: "  tarn namespace set shop owner=sales region=eu",
 	}, func(ctx context.Context, cat *tarn.Catalog, args []string) (result, error) {
 		properties, err := namespaceProperties(args[1:])
 		if err != nil {
@@ -58,10 +56,9 @@ func (a *app) namespaceCommand() *cobra.Command {
 		}
 		return namespaceChange("Updated", args[0]), cat.AlterNamespace(ctx, args[0], properties, nil)
 	}), a.changing(&cobra.Command{
-		Use:               "unset NAMESPACE KEY...",
-		Short:             "Remove properties of a namespace",
-		Example:           "  tarn namespace unset shop region",
-		ValidArgsFunction: a.completeNamespace,
+		Use:     "unset NAMESPACE KEY...",
+		Short:   "Remove properties of a namespace",
+		Example: "  tarn namespace unset shop region",
 	}, func(ctx context.Context, cat *tarn.Catalog, args []string) (result, error) {
 		return namespaceChange("Updated", args[0]), cat.AlterNamespace(ctx, args[0], nil, args[1:])
 	}))

@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"golang.org/x/term"
 
 	"github.com/tarnlake/tarn/internal/cli/output"
 	"github.com/tarnlake/tarn/internal/paimon/types"
@@ -57,6 +56,8 @@ func interruptible(ctx context.Context, w io.Writer) io.Writer {
 
 func (a *app) toFile() bool { return a.outputPath != "" && a.outputPath != "-" }
 
+func (a *app) toScreen() bool { return !a.toFile() && a.screen.Width > 0 }
+
 // namedFormat returns the format that --format or else -o names, if either does.
 func (a *app) namedFormat() (output.Format, bool) {
 	if a.format != "" {
@@ -67,7 +68,7 @@ func (a *app) namedFormat() (output.Format, bool) {
 
 func (a *app) rowFormat() (output.Format, error) {
 	format, named := a.namedFormat()
-	terminal := !a.toFile() && isTerminal(os.Stdout)
+	terminal := a.toScreen()
 	switch {
 	case named && terminal && format.Binary():
 		return "", usagef("%s is binary and stdout is a terminal; add -o FILE, or redirect it", format)
@@ -87,37 +88,55 @@ func (a *app) withOutput(write func(io.Writer) error) error {
 	switch {
 	case a.toFile():
 		return output.WriteFile(a.outputPath, write)
-	case isTerminal(os.Stdout):
+	case a.toScreen():
 		return write(writerFunc(func(p []byte) (int, error) {
 			a.stderr.show(nil)
-			return output.Terminal(a.stdout).Write(p)
+			return a.stdout.Write(p)
 		}))
 	default:
 		return write(a.stdout)
 	}
 }
 
-func (a *app) newRowWriter(w io.Writer, format output.Format, fields []types.Field) (output.Writer, error) {
-	if a.escapeFormulas {
-		return output.NewSheetWriter(w, format, fields)
+// escaped keeps a terminal from obeying the text that is written to it. Tables and pages see to
+// that themselves.
+func (a *app) escaped(w io.Writer) io.Writer {
+	if a.toScreen() {
+		return output.Terminal(w)
 	}
-	if _, named := a.namedFormat(); !named && format == output.Table {
-		width, _, _ := term.GetSize(int(os.Stdout.Fd())) // unknown, it is not positive
-		return output.NewScreenWriter(w, fields, width), nil
-	}
-	return output.NewWriter(w, format, fields)
+	return w
 }
 
-// printRows prints a stream of batches with the given columns.
-func (a *app) printRows(ctx context.Context, fields []types.Field, batches iter.Seq2[arrow.RecordBatch, error]) error {
+func (a *app) newRowWriter(w io.Writer, format output.Format, fields []types.Field) (output.Writer, error) {
+	switch _, named := a.namedFormat(); {
+	case a.escapeFormulas:
+		return output.NewSheetWriter(a.escaped(w), format, fields)
+	case named || format != output.Table:
+		return output.NewWriter(a.escaped(w), format, fields)
+	case a.metadata:
+		return output.NewMetadataWriter(w, fields, a.screen), nil
+	default:
+		return output.NewScreenWriter(w, fields, a.screen), nil
+	}
+}
+
+// printRows prints a stream of batches with the given columns. The estimate may be nil.
+func (a *app) printRows(ctx context.Context, fields []types.Field, batches iter.Seq2[arrow.RecordBatch, error], most estimate) error {
 	format, err := a.rowFormat()
 	if err != nil {
 		return err
 	}
-	var rows atomic.Int64
-	a.stderr.show(func() string { return "Reading: " + output.Count(rows.Load(), "row") })
+	var rows, writes atomic.Int64
+	status := meter("Reading", a.gauge(&rows, most))
+	if !a.toFile() {
+		status = whileMoving(&writes, status)
+	}
+	a.stderr.show(status)
 	return a.withOutput(func(dst io.Writer) error {
-		w, err := a.newRowWriter(interruptible(ctx, dst), format, fields)
+		w, err := a.newRowWriter(interruptible(ctx, writerFunc(func(p []byte) (int, error) {
+			writes.Add(1)
+			return dst.Write(p)
+		})), format, fields)
 		if err != nil {
 			return err
 		}

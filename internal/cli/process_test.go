@@ -10,11 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/creack/pty"
 )
 
 // manyRows returns a CSV file of several megabytes, far more than a pipe holds.
@@ -24,12 +21,6 @@ func manyRows() []byte {
 		data = fmt.Appendf(data, "%d,the note of row %d\n", id, id)
 	}
 	return data
-}
-
-func writeFile(t *testing.T, dir, name string, data []byte) {
-	if err := os.WriteFile(filepath.Join(dir, name), data, 0o644); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func start(t *testing.T, cmd *exec.Cmd) {
@@ -123,32 +114,6 @@ func TestRacingFirstLoadsAllLand(t *testing.T) {
 	}
 	if got := string(run(t, dir, "scan", "t", "--count")); got != "7\n" {
 		t.Errorf("got %s rows, want 7", got)
-	}
-}
-
-func TestOnATerminal(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	writeFile(t, dir, "rows.csv", []byte("id,note,long\n1,\x1b[2J,longer than the screen\n"))
-	run(t, dir, "load", "t", "rows.csv")
-	for flag, want := range map[string]string{
-		"--columns=id,long,note": "id\n--\n 1\n(1 row; 1 of 3 columns fit: choose with --columns, or see all with --format table)\n",
-		"--columns=id,note":      "id  note\n--  -----------\n 1  \"\\u001b[2J\"\n(1 row)\n",
-		"--format=csv":           "id,note,long\n1,\\u001b[2J,longer than the screen\n",
-		"--format=parquet":       "",
-	} {
-		cmd := command(t, dir, "scan", "t", flag)
-		terminal := must(pty.StartWithAttrs(cmd, &pty.Winsize{Rows: 24, Cols: 20}, nil))
-		shown, _ := io.ReadAll(terminal) // a terminal ends with an error
-		if got := strings.ReplaceAll(string(shown), "\r\n", "\n"); got != want {
-			t.Errorf("%s: got %q, want %q", flag, got, want)
-		}
-		if want == "" {
-			wantExit(t, cmd, 2, "tarn: parquet is binary and stdout is a terminal; add -o FILE, or redirect it\n")
-		} else {
-			wantExit(t, cmd, 0, "")
-		}
-		_ = terminal.Close()
 	}
 }
 

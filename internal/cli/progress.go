@@ -3,11 +3,10 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"time"
 
-	"golang.org/x/term"
+	"github.com/tarnlake/tarn/internal/cli/output"
 )
 
 const (
@@ -19,23 +18,22 @@ const (
 // progress is stderr. On a terminal, once the command has run for a second, it keeps a line of
 // status below whatever else is written.
 type progress struct {
-	w    io.Writer
-	done chan struct{}
+	w      io.Writer
+	screen output.Screen
+	done   chan struct{}
 
 	mu     sync.Mutex
 	status func() string
 	shown  string
 }
 
-func newProgress(w io.Writer, terminal bool) *progress {
-	p := &progress{w: w, done: make(chan struct{})}
-	if terminal && os.Getenv("TERM") != "dumb" {
+func newProgress(w io.Writer, screen output.Screen) *progress {
+	p := &progress{w: w, screen: screen, done: make(chan struct{})}
+	if screen.Width > 0 && obeysEscapes() {
 		go p.run()
 	}
 	return p
 }
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 func (p *progress) run() {
 	for wait := progressDelay; ; wait = progressInterval {
@@ -55,22 +53,20 @@ func (p *progress) draw() {
 	if p.status == nil {
 		return
 	}
-	if line := p.status(); line != p.shown {
+	if line := (output.Screen{Width: p.screen.Width - 1}).Cut(p.status()); line != p.shown {
 		p.shown = line
 		_, _ = io.WriteString(p.w, eraseLine+line)
 	}
 }
 
 // show sets the source of the status line, which another goroutine calls. Nil clears the line.
-// Lines are short and hold no user's text, since one that wraps cannot be erased.
+// Lines hold no user's text. They are cut to fit, since one that wraps cannot be erased.
 func (p *progress) show(status func() string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.status = status
 	p.erase()
 }
-
-func (p *progress) say(line string) { p.show(func() string { return line }) }
 
 func (p *progress) stop() {
 	p.show(nil)

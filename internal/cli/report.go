@@ -5,11 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
-	"time"
 
-	"github.com/dustin/go-humanize"
-	"github.com/rivo/uniseg"
 	"github.com/spf13/cobra"
 
 	"github.com/tarnlake/tarn"
@@ -18,6 +14,9 @@ import (
 
 // A result is a JSON object under --format jsonl, and its String otherwise.
 type result interface{ String() string }
+
+// A drawing is a result that is laid out for the screen, if it goes to one.
+type drawing interface{ draw(output.Screen) string }
 
 // report prints the result of work. It opens the output first, so that a bad -o or --format is
 // found before anything is committed.
@@ -38,11 +37,15 @@ func (a *app) report(work func() (result, error)) error {
 func (a *app) printResult(dst io.Writer, r result) error {
 	a.stderr.show(nil)
 	if format, _ := a.namedFormat(); format == output.JSONL {
-		encoder := json.NewEncoder(dst)
+		encoder := json.NewEncoder(a.escaped(dst))
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(r)
 	}
-	_, err := io.WriteString(dst, r.String()+"\n")
+	if d, ok := r.(drawing); ok && a.toScreen() {
+		_, err := io.WriteString(dst, d.draw(a.screen)+"\n")
+		return err
+	}
+	_, err := io.WriteString(a.escaped(dst), r.String()+"\n")
 	return err
 }
 
@@ -68,17 +71,14 @@ func (s nullable) MarshalJSON() ([]byte, error) {
 
 // onTable completes a command that takes one table and prints a report.
 func (a *app) onTable(cmd *cobra.Command, doing string, run func(context.Context, *tarn.Table) (result, error)) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = arguments, a.completeTableThen(cobra.NoFileCompletions)
+	cmd.Args = arguments
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.report(func() (result, error) {
 			table, err := a.table(cmd.Context(), args[0])
 			if err != nil {
 				return nil, err
 			}
-			started := time.Now()
-			a.stderr.show(func() string {
-				return fmt.Sprintf("%s %s: %s", doing, output.Safe(table.Name()), time.Since(started).Round(time.Second))
-			})
+			a.watch(doing, nil)
 			return run(cmd.Context(), table)
 		})
 	}
@@ -86,17 +86,5 @@ func (a *app) onTable(cmd *cobra.Command, doing string, run func(context.Context
 }
 
 func filesOfSize(files, bytes int64) string {
-	return fmt.Sprintf("%s (%s)", output.Count(files, "file"), humanize.IBytes(uint64(bytes)))
-}
-
-// writePairs writes a name and a value on each line, with the values aligned.
-func writePairs(b *strings.Builder, indent string, pairs [][2]string) {
-	width := 0
-	for _, pair := range pairs {
-		width = max(width, uniseg.StringWidth(output.Safe(pair[0])))
-	}
-	for _, pair := range pairs {
-		name := output.Safe(pair[0])
-		b.WriteString(indent + name + strings.Repeat(" ", width-uniseg.StringWidth(name)+2) + output.Safe(pair[1]) + "\n")
-	}
+	return fmt.Sprintf("%s (%s)", output.Count(files, "file"), output.Size(bytes))
 }

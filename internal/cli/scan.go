@@ -64,9 +64,8 @@ NOT and parentheses. Text goes in single quotes, odd column names in double.`,
 		Example: `  tarn scan runways --where "surface = 'ASP' AND length_ft > 10000" --columns id,length_ft
   tarn scan runways --at 2h --count
   tarn scan runways --snapshot 1 -o first.parquet`,
-		SuggestFor:        []string{"select", "query", "read", "cat", "head", "count"},
-		Args:              arguments,
-		ValidArgsFunction: a.completeTableThen(cobra.NoFileCompletions),
+		SuggestFor: []string{"select", "query", "read", "cat", "head", "count"},
+		Args:       arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			opts, err := selection.options()
@@ -87,26 +86,25 @@ NOT and parentheses. Text goes in single quotes, odd column names in double.`,
 			if count {
 				return a.printCount(ctx, scan, selection.noRows())
 			}
-			return a.printScan(ctx, scan, selection.noRows())
+			return a.printScan(ctx, scan, selection.noRows(), scanEstimate(ctx, table, opts))
 		},
 	}
 	selection.register(cmd)
 	cmd.Flags().BoolVar(&count, "count", false, "print only the number of rows")
 	cmd.Flags().Var(&bucket, "bucket", "read only bucket `N` of each partition")
 	cmd.Flags().BoolVar(&a.escapeFormulas, "escape-formulas", false, "in CSV, put ' before text that a spreadsheet would run as a formula")
-	completeWith(cmd, "columns", a.completeColumns)
 	return cmd
 }
 
-func (a *app) printScan(ctx context.Context, scan *tarn.Scan, noRows bool) error {
+func (a *app) printScan(ctx context.Context, scan *tarn.Scan, noRows bool, most estimate) error {
 	fields, err := fieldsOf(scan.Columns())
 	if err != nil {
 		return err
 	}
 	if noRows {
-		return a.printRows(ctx, fields, func(func(arrow.RecordBatch, error) bool) {})
+		return a.printRows(ctx, fields, func(func(arrow.RecordBatch, error) bool) {}, nil)
 	}
-	return a.printRows(ctx, fields, scan.Batches(ctx))
+	return a.printRows(ctx, fields, scan.Batches(ctx), most)
 }
 
 // rowCount is a bare number as JSON too.
@@ -119,7 +117,7 @@ func (a *app) printCount(ctx context.Context, scan *tarn.Scan, noRows bool) erro
 		if noRows {
 			return rowCount(0), nil
 		}
-		a.stderr.say("Counting")
+		a.watch("Counting", nil)
 		n, err := scan.Count(ctx)
 		return rowCount(n), err
 	})

@@ -46,9 +46,8 @@ Any address but loopback needs a bearer token, from --token-file or else from
 $` + tokenVariable + `.`,
 		Example: `  tarn serve
   tarn serve --listen :8181 --token-file token --tls-cert cert.pem --tls-key key.pem`,
-		Args:              arguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), f) },
+		Args: arguments,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), f) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8181", "listen on `HOST:PORT`; port 0 picks a free one")

@@ -14,6 +14,7 @@ func (a *app) tagCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tag",
 		Short: "Name a snapshot, and keep it past expiry",
+		Long:  "Name a snapshot, and keep it past expiry. 'tarn show TABLE tags' lists the tags.",
 		Example: `  tarn tag create orders monday
   tarn show orders tags
   tarn scan orders --tag monday`,
@@ -53,12 +54,13 @@ func (r tagResult) String() string {
 func (a *app) deleteTagCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
-		Use:     "delete TABLE NAME",
-		Short:   "Remove a tag, and the files that only it kept",
-		Example: "  tarn tag delete orders monday --dry-run",
+		Use:        "delete TABLE NAME",
+		Short:      "Remove a tag, and the files that only it kept",
+		Example:    "  tarn tag delete orders monday --dry-run",
+		SuggestFor: []string{"drop", "remove", "rm"},
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, dryRunUsage)
-	return a.onTable(cmd, "Deleting a tag of", func(ctx context.Context, table *tarn.Table) (result, error) {
+	return a.onTable(cmd, "Deleting", func(ctx context.Context, table *tarn.Table) (result, error) {
 		name := cmd.Flags().Arg(1)
 		r, err := table.DeleteTag(ctx, name, &tarn.DeleteTagOptions{DryRun: dryRun})
 		return untagResult{removalOf(table, r, dryRun), name}, err

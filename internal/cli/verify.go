@@ -22,6 +22,12 @@ and bucket. Damage is exit status 1, and names the file.`,
 	}
 	cmd.Flags().BoolVar(&opts.Deep, "deep", false, "read every column of every row, and not only the keys")
 	return a.onTable(cmd, "Verifying", func(ctx context.Context, table *tarn.Table) (result, error) {
+		if opts.Deep {
+			a.watch("Verifying", func() extent {
+				s, _ := table.Space(ctx) // a failure is left for Verify to report
+				return extent{bytes: s.Live + s.History + s.Consumers + s.Tags + s.Branches}
+			})
+		}
 		v, err := table.Verify(ctx, &opts)
 		return verifyResult{table.Name(), v.Snapshots, v.Files, v.Bytes, v.Rows, opts.Deep}, err
 	})

@@ -57,7 +57,7 @@ func (a *app) catalog(ctx context.Context) (*tarn.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tarn.Open(ctx, s, &tarn.Options{Memory: int64(a.memory), Logger: slog.New(logHandler{app: a})})
+	return tarn.Open(ctx, countedStore{s, &a.traffic}, &tarn.Options{Memory: int64(a.memory), Logger: slog.New(logHandler{app: a})})
 }
 
 func (a *app) table(ctx context.Context, name string) (*tarn.Table, error) {

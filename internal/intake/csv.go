@@ -25,7 +25,7 @@ func (in *Input) readCSV(ctx context.Context, s *source, to *target, submit subm
 		if !slices.ContainsFunc(h.names, known) {
 			err = fmt.Errorf("%w; %s", err, skipHint)
 		} else if errors.Is(err, cell.ErrUnknown) {
-			err = fmt.Errorf("%w; load --add-columns adds a new one", err)
+			err = fmt.Errorf("%w (load --add-columns adds a new one)", err)
 		}
 		return badLine(s.name, h.line, err)
 	}

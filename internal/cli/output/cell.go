@@ -1,10 +1,15 @@
 package output
 
 import (
+	"bytes"
 	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/dustin/go-humanize"
 
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/text"
@@ -67,4 +72,43 @@ func stringCell(a *array.String, quote func(dst, s []byte) []byte) cell {
 	return func(dst []byte, row int) []byte {
 		return quote(dst, data[offsets[row]-offsets[0]:offsets[row+1]-offsets[0]])
 	}
+}
+
+// shownCell writes values for people.
+func shownCell(f types.Field, a arrow.Array) cell {
+	if f.Type.IsText() {
+		return quoted(plainCell(f.Type, a), appendUnambiguous)
+	}
+	return plainCell(f.Type, a)
+}
+
+// readableCell is shownCell for metadata, whose columns are known by their names.
+func readableCell(f types.Field, a arrow.Array) cell {
+	switch a := a.(type) {
+	case *array.Int64:
+		if strings.HasSuffix(f.Name, "_size") {
+			return func(dst []byte, row int) []byte { return append(dst, Size(a.Value(row))...) }
+		}
+		if strings.HasSuffix(f.Name, "_count") {
+			return func(dst []byte, row int) []byte { return append(dst, humanize.Comma(a.Value(row))...) }
+		}
+	case *array.Timestamp:
+		if unit := a.DataType().(*arrow.TimestampType).Unit; f.Type.Kind == types.TimestampLTZ {
+			// With its milliseconds, a commit's time can be given to --at.
+			return func(dst []byte, row int) []byte {
+				return a.Value(row).ToTime(unit).Local().AppendFormat(dst, time.DateTime+".000")
+			}
+		}
+	}
+	return shownCell(f, a)
+}
+
+// appendUnambiguous quotes text that would otherwise look like NULL, like nothing, or like other text.
+func appendUnambiguous(dst, s []byte) []byte {
+	if len(s) > 0 && s[0] != '"' && string(s) != "NULL" && len(bytes.TrimSpace(s)) == len(s) &&
+		utf8.Valid(s) && !bytes.ContainsFunc(s, isControl) {
+		return append(dst, s...)
+	}
+	dst = appendEscaped(append(dst, '"'), s, func(r rune) bool { return r == '"' || r == '\\' || isControl(r) })
+	return append(dst, '"')
 }

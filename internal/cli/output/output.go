@@ -72,7 +72,7 @@ func NewWriter(w io.Writer, f Format, fields []types.Field) (Writer, error) {
 	case Arrow:
 		return newArrowWriter(w, fields), nil
 	default:
-		return NewScreenWriter(w, fields, 0), nil
+		return NewScreenWriter(w, fields, Screen{}), nil
 	}
 }
 

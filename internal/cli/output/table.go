@@ -4,52 +4,51 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-	"github.com/rivo/uniseg"
 
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
 const (
-	pageRows     = 1000             // rows measured before any is printed
-	maxCellWidth = 120              // one long value must not pad every other row
-	maxCellBytes = 8 * maxCellWidth // characters can have no width
-	columnGap    = "  "
+	pageRows      = 1000 // rows measured before any is printed
+	narrowestText = 20   // text is cut no further to make room for other columns
+	columnGap     = "  "
 )
 
-// tableWriter aligns rows a page at a time. Columns only ever widen, and the header is printed
-// again when one does.
+// tableWriter aligns rows a page at a time, and prints the header again when the layout changes.
 type tableWriter struct {
-	w       io.Writer
-	fields  []types.Field
-	header  []label
-	page    []label // row after row
-	widths  []int
-	widened bool
-	rows    int64
+	w      io.Writer
+	screen Screen
+	fields []types.Field
+	cell   func(types.Field, arrow.Array) cell
+	header []label
+	page   []label // row after row
+	rows   int64
 
-	screen int // the width that lines should fit, or 0
-	shown  int // how many columns fit it; the first page decides
+	widest []int // of each column so far
+	widths []int // of the columns that were printed last, which are the first
+	cut    bool  // some text was cut to fit
 }
 
-// label is a cell's text, with the number of terminal columns that it covers.
-type label struct {
-	text  string
-	width int
+// NewScreenWriter writes a table that fits a screen: it cuts long text, leaves out the last
+// columns, and says so at the end. A lone row that does not fit gets a line for each column.
+func NewScreenWriter(w io.Writer, fields []types.Field, screen Screen) Writer {
+	return newTableWriter(w, fields, screen, shownCell)
 }
 
-// NewScreenWriter writes a table without the columns that would make lines wrap on a screen of
-// the given width, and says so at the end. A width of 0 leaves out none.
-func NewScreenWriter(w io.Writer, fields []types.Field, width int) Writer {
-	t := &tableWriter{w: w, fields: fields, widened: true, screen: width}
+// NewMetadataWriter is NewScreenWriter with readable sizes and counts, and local times.
+func NewMetadataWriter(w io.Writer, fields []types.Field, screen Screen) Writer {
+	return newTableWriter(w, fields, screen, readableCell)
+}
+
+func newTableWriter(w io.Writer, fields []types.Field, screen Screen, cell func(types.Field, arrow.Array) cell) Writer {
+	t := &tableWriter{w: w, screen: screen, fields: fields, cell: cell}
 	for _, f := range fields {
 		name := newLabel([]byte(f.Name))
-		t.header, t.widths = append(t.header, name), append(t.widths, name.width)
+		t.header, t.widest = append(t.header, name), append(t.widest, name.width)
 	}
 	return t
 }
@@ -57,24 +56,18 @@ func NewScreenWriter(w io.Writer, fields []types.Field, width int) Writer {
 func (t *tableWriter) Write(rec arrow.RecordBatch) error {
 	cells := make([]cell, len(t.fields))
 	for c, f := range t.fields {
-		value := plainCell(f.Type, rec.Column(c))
-		if f.Type.IsText() {
-			value = quoted(value, appendUnambiguous)
-		}
-		cells[c] = orNull(rec.Column(c), "NULL", value)
+		cells[c] = orNull(rec.Column(c), "NULL", t.cell(f, rec.Column(c)))
 	}
 	var scratch []byte
 	for row := range int(rec.NumRows()) {
 		for c, write := range cells {
 			scratch = write(scratch[:0], row)
 			l := newLabel(scratch)
-			if l.width > t.widths[c] {
-				t.widths[c], t.widened = l.width, t.widened || c < t.shown
-			}
-			t.page = append(t.page, l)
+			l.null = rec.Column(c).IsNull(row)
+			t.page, t.widest[c] = append(t.page, l), max(t.widest[c], l.width)
 		}
 		if t.rows++; t.rows%pageRows == 0 {
-			if err := t.flush(""); err != nil {
+			if _, err := t.w.Write(t.appendPage(nil)); err != nil {
 				return err
 			}
 		}
@@ -83,51 +76,78 @@ func (t *tableWriter) Write(rec arrow.RecordBatch) error {
 }
 
 func (t *tableWriter) Close() error {
-	footer := Count(t.rows, "row")
-	if t.fit(); t.shown < len(t.fields) {
-		footer += fmt.Sprintf("; %d of %d columns fit: choose with --columns, or see all with --format table", t.shown, len(t.fields))
-	}
-	return t.flush("(" + footer + ")\n")
-}
-
-func (t *tableWriter) fit() {
-	if t.shown > 0 {
-		return
-	}
-	used := 0
-	for c, width := range t.widths {
-		if c > 0 && t.screen > 0 && used+width > t.screen {
-			break
-		}
-		used += width + len(columnGap)
-		t.shown++
-	}
-}
-
-func (t *tableWriter) flush(footer string) error {
-	t.fit()
 	var out []byte
-	if t.widened {
-		if t.rows > pageRows {
-			out = append(out, '\n')
-		}
-		rule := make([]label, len(t.widths))
-		for c, width := range t.widths {
-			rule[c] = label{strings.Repeat("-", width), width}
-		}
-		out = t.appendLine(t.appendLine(out, t.header), rule)
+	if t.rows == 1 && !slices.Equal(t.layout(), t.widest) {
+		out = t.appendRecord(nil)
+	} else {
+		out = t.appendPage(nil)
 	}
-	for rest := t.page; len(rest) > 0; rest = rest[len(t.fields):] {
-		out = t.appendLine(out, rest[:len(t.fields)])
+	footer := "(" + Count(t.rows, "row") + ")"
+	if shown := len(t.widths); shown < len(t.fields) {
+		footer = fmt.Sprintf("(%s; %d of %d columns fit)\nChoose with --columns, or see all with --format table.", Count(t.rows, "row"), shown, len(t.fields))
+	} else if t.cut {
+		footer += "\nText is cut to fit; see more with --format table."
 	}
-	t.page, t.widened = t.page[:0], false
-	_, err := t.w.Write(append(out, footer...))
+	for line := range strings.SplitSeq(footer, "\n") {
+		out = append(out, t.screen.Paint(Faint, t.screen.Wrap(line, 0))+"\n"...)
+	}
+	_, err := t.w.Write(out)
 	return err
 }
 
+// layout returns the widths of as many columns as fit. Numbers and times are never cut, since a
+// part of one reads as another.
+func (t *tableWriter) layout() (widths []int) {
+	if t.screen.Width <= 0 {
+		return slices.Clone(t.widest)
+	}
+	spare := t.screen.Width + len(columnGap)
+	for c, width := range t.widest {
+		if mayCut(t.fields[c].Type) {
+			width = min(width, narrowestText, t.screen.Width)
+		}
+		if c > 0 && width+len(columnGap) > spare {
+			break
+		}
+		widths, spare = append(widths, width), spare-width-len(columnGap)
+	}
+	for grew := true; grew; {
+		grew = false
+		for c := range widths {
+			if spare > 0 && widths[c] < t.widest[c] {
+				widths[c], spare, grew = widths[c]+1, spare-1, true
+			}
+		}
+	}
+	return widths
+}
+
+func mayCut(t types.Type) bool { return !t.Scalar() || t.IsText() || t.IsBytes() }
+
+func (t *tableWriter) appendPage(dst []byte) []byte {
+	if widths := t.layout(); t.widths == nil || !slices.Equal(widths, t.widths) {
+		if t.widths != nil {
+			dst = append(dst, '\n')
+		}
+		t.widths = widths
+		rule := make([]label, len(widths))
+		for c, width := range widths {
+			rule[c] = label{text: strings.Repeat("-", width), width: width}
+		}
+		dst = append(dst, t.screen.Paint(Bold, string(t.appendLine(nil, t.header)))+"\n"...)
+		dst = append(dst, t.screen.Paint(Faint, string(t.appendLine(nil, rule)))+"\n"...)
+	}
+	for rest := t.page; len(rest) > 0; rest = rest[len(t.fields):] {
+		dst = append(t.appendLine(dst, rest), '\n')
+	}
+	t.page = t.page[:0]
+	return dst
+}
+
 func (t *tableWriter) appendLine(dst []byte, line []label) []byte {
-	for c, l := range line[:t.shown] {
-		padding := strings.Repeat(" ", t.widths[c]-l.width)
+	for c, width := range t.widths {
+		l := t.fitted(line[c], width)
+		padding := strings.Repeat(" ", width-l.width)
 		if kind := t.fields[c].Type.Kind; kind >= types.TinyInt && kind <= types.Decimal {
 			dst = append(append(dst, padding...), l.text...)
 		} else {
@@ -135,36 +155,34 @@ func (t *tableWriter) appendLine(dst []byte, line []label) []byte {
 		}
 		dst = append(dst, columnGap...)
 	}
-	return append(bytes.TrimRight(dst, " "), '\n')
+	return bytes.TrimRight(dst, " ")
 }
 
-// appendUnambiguous quotes text that would otherwise look like NULL, like nothing, or like other text.
-func appendUnambiguous(dst, s []byte) []byte {
-	if len(s) > 0 && s[0] != '"' && string(s) != "NULL" && len(bytes.TrimSpace(s)) == len(s) &&
-		utf8.Valid(s) && !bytes.ContainsFunc(s, isControl) {
-		return append(dst, s...)
+// appendRecord prints the only row, with each value beside its column's name.
+func (t *tableWriter) appendRecord(dst []byte) []byte {
+	names := 0
+	for _, name := range t.header {
+		names = max(names, min(name.width, max(t.screen.Width/2, 1)))
 	}
-	dst = appendEscaped(append(dst, '"'), s, func(r rune) bool { return r == '"' || r == '\\' || isControl(r) })
-	return append(dst, '"')
-}
-
-// newLabel makes s safe, and cuts it between characters if it is too long.
-func newLabel(s []byte) label {
-	s = appendEscaped(nil, s[:min(len(s), 2*maxCellBytes)], isControl)
-	width, state := 0, -1
-	for rest := s; len(rest) > 0; {
-		end := len(s) - len(rest)
-		var w int
-		_, rest, w, state = uniseg.FirstGraphemeCluster(rest, state)
-		if width+w > maxCellWidth || len(s)-len(rest) > maxCellBytes {
-			return label{string(s[:end]) + "…", width + 1}
+	for c, value := range t.page {
+		name, room := t.fitted(t.header[c], names), value.width
+		if mayCut(t.fields[c].Type) {
+			room = max(t.screen.Width-names-len(columnGap), len("NULL"))
 		}
-		width += w
+		dst = append(dst, t.screen.Paint(Bold, name.text)+strings.Repeat(" ", names-name.width)+columnGap+t.fitted(value, room).text+"\n"...)
 	}
-	return label{string(s), width}
+	t.widths = t.widest
+	return dst
 }
 
-// Count returns a phrase such as "1 row" or "45,040 rows".
-func Count(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+// fitted cuts a label to a width, and paints a NULL.
+func (t *tableWriter) fitted(l label, width int) label {
+	if l.width > width {
+		t.cut = true
+		return l.within(width)
+	}
+	if l.null {
+		l.text = t.screen.Paint(Faint, l.text)
+	}
+	return l
 }

@@ -2,8 +2,11 @@ package output
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 	"testing"
+
+	"github.com/rivo/uniseg"
 )
 
 func TestTable(t *testing.T) {
@@ -31,7 +34,7 @@ a\nb         NULL  NULL
 func TestTablePrintsAPageBeforeItEndsAndWidensLater(t *testing.T) {
 	fields, narrow := batch(t, "s STRING", "["+strings.Repeat(`{"s":"a"},`, pageRows)+`{"s":"wider"}]`)
 	var out bytes.Buffer
-	w := NewScreenWriter(&out, fields, 0)
+	w := NewScreenWriter(&out, fields, Screen{})
 	if err := w.Write(narrow); err != nil {
 		t.Fatal(err)
 	}
@@ -68,5 +71,68 @@ func TestEscapes(t *testing.T) {
 	n, err := Terminal(&out).Write([]byte(text))
 	if want := "a\tb\n" + `\u001b[0m\u2066\xff` + "👩\u200d🚀"; out.String() != want || n != len(text) || err != nil {
 		t.Errorf("Terminal gives %q, %d, %v; want %q", out.String(), n, err, want)
+	}
+}
+
+func TestTablesFitTheScreen(t *testing.T) {
+	const (
+		schema = "n BIGINT, city STRING, note STRING, big BIGINT"
+		first  = `{"n":1,"city":"東京都千代田区丸の内一丁目","note":"abcdefghijklmnopqrstuvwxyz","big":1234567890123}`
+		second = `{"n":2,"city":"x"}`
+	)
+	for _, tt := range []struct {
+		width      int
+		rows, want string
+	}{
+		{62, first + "," + second, `
+n  city                   note                             big
+-  ---------------------  ---------------------  -------------
+1  東京都千代田区丸の内…  abcdefghijklmnopqrst…  1234567890123
+2  x                      NULL                            NULL
+(2 rows)
+Text is cut to fit; see more with --format table.
+`},
+		{56, first + "," + second, `
+n  city                        note
+-  --------------------------  -------------------------
+1  東京都千代田区丸の内一丁目  abcdefghijklmnopqrstuvwx…
+2  x                           NULL
+(2 rows; 3 of 4 columns fit)
+Choose with --columns, or see all with --format table.
+`},
+		{56, first, `
+n     1
+city  東京都千代田区丸の内一丁目
+note  abcdefghijklmnopqrstuvwxyz
+big   1234567890123
+(1 row)
+`},
+	} {
+		fields, rec := batch(t, schema, "["+tt.rows+"]")
+		out := bytes.NewBufferString("\n")
+		w := NewScreenWriter(out, fields, Screen{Width: tt.width})
+		if err := errors.Join(w.Write(rec), w.Close()); err != nil || out.String() != tt.want {
+			t.Errorf("on %d columns: got %v%s\nwant%s", tt.width, err, out, tt.want)
+		}
+	}
+}
+
+func TestALaterPageStillFits(t *testing.T) {
+	fields, rec := batch(t, "s STRING, n BIGINT", "["+strings.Repeat(`{"s":"a","n":1},`, pageRows)+`{"s":"`+strings.Repeat("b", 99)+`","n":1234567890}]`)
+	for width := 1; width < 50; width += 3 {
+		var out bytes.Buffer
+		w := NewScreenWriter(&out, fields, Screen{Width: width})
+		if err := errors.Join(w.Write(rec), w.Close()); err != nil {
+			t.Fatal(err)
+		}
+		table, footer, _ := strings.Cut(out.String(), "(")
+		for line := range strings.Lines(table) {
+			if uniseg.StringWidth(line) > width {
+				t.Fatalf("on %d columns: %q is too wide", width, line)
+			}
+		}
+		if !strings.Contains(table, "1234567890") && !strings.Contains(footer, "--columns") {
+			t.Errorf("on %d columns, the last number is neither whole nor said to be left out", width)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/paimon/types"
+	"github.com/tarnlake/tarn/internal/suggest"
 )
 
 // The values of the option merge-engine.
@@ -90,11 +91,14 @@ func (r *rulesReader) word(option, otherwise string) string {
 func (r *rulesReader) positions(option, list string, fields []types.Field) (at []int) {
 	for name := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == ',' }) {
 		i := types.IndexOf(fields, strings.TrimSpace(name))
-		if i < 0 || slices.Contains(at, i) {
-			r.fail(errs.Invalid, "option %s: %q is no column, or is named twice", option, name)
-			continue
+		switch {
+		case i < 0:
+			r.fail(errs.Invalid, "option %s: no column %q%s", option, name, suggest.Hint(name, types.Names(fields)))
+		case slices.Contains(at, i):
+			r.fail(errs.Invalid, "option %s: column %q is named twice", option, name)
+		default:
+			at = append(at, i)
 		}
-		at = append(at, i)
 	}
 	return at
 }
