@@ -8,7 +8,6 @@ import (
 	"hash/crc32"
 	"slices"
 	"strings"
-
 )
 
 // Parquet has no checksum for its footer, where one wrong bit can change a bound or a column's
