@@ -103,7 +103,7 @@ func compareCast(t *testing.T, warehouse string, from, to types.Type, values []a
 	return compared
 }
 
-// knownToDiffer holds the exceptions that docs/schema-changes.md lists.
+// knownToDiffer holds the exceptions that docs/compatibility.md#casts lists.
 func knownToDiffer(from, to types.Type, value any, got, want []any) bool {
 	if want == nil || want[0] == nil {
 		return false

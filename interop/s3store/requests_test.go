@@ -31,7 +31,7 @@ func commit[T any](f fixture, table *tarn.Table, rows ...T) {
 
 func TestRequestsAreAsDocumented(t *testing.T) {
 	ctx, f := t.Context(), fixture{T: t, Server: fakes3.Start(t)}
-	manual := string(must(os.ReadFile("../../docs/s3.md")))
+	manual := string(must(os.ReadFile("../../docs/warehouse.md")))
 	documented := func(step string) {
 		t.Helper()
 		requests, counts := f.Requests(), map[string]int{}
@@ -41,7 +41,7 @@ func TestRequestsAreAsDocumented(t *testing.T) {
 		row := fmt.Sprintf("| %s | %d | %d | %d | %d | %d | %d |",
 			step, len(requests), counts["Get"], counts["Head"], counts["List"], counts["Put"], counts["Delete"])
 		if !strings.Contains(manual, row) {
-			t.Errorf("docs/s3.md lacks the row\n%s\nfor\n%s", row, strings.Join(requests, "\n"))
+			t.Errorf("docs/warehouse.md lacks the row\n%s\nfor\n%s", row, strings.Join(requests, "\n"))
 		}
 	}
 	open := func() *tarn.Table { return must(must(tarn.Open(ctx, f.Open(t, "w"), nil)).Table(ctx, "shop.orders")) }

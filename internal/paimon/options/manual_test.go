@@ -26,9 +26,10 @@ another engine stored are kept. Sizes are written as in Java (~128mb~), as are d
 
 A data file is read by its extension, whatever ~file.format~ says, and Parquet and Avro are readable.
 
-Defaults are Java's, with two exceptions. A new keyed table stores ~bucket=4~, doubled until the
-first load's largest partition has at most 1 GiB per bucket. A commit that loses a race retries
-without limit, waiting 2 to 250 ms, unless the ~commit.*~ options say otherwise.
+Defaults are Java's, with three exceptions. A new keyed table stores ~bucket=4~, doubled until the
+first load's largest partition has at most 1 GiB per bucket. Snapshots are kept for a day, where Java
+keeps them for an hour. A commit that loses a race retries without limit, waiting 2 to 250 ms,
+unless the ~commit.*~ options say otherwise.
 
 This page is generated: run ~go test ./internal/paimon/options -update~.
 
@@ -41,7 +42,7 @@ This page is generated: run ~go test ./internal/paimon/options -update~.
 
 - These are fixed, as in Java: FIXED.
 - So are a partitioned table's ~partition.default-name~ and ~partition.legacy-name~, which name its directories.
-- ~bucket~ can take [another count](cli.md#alter), but cannot be unset or go to or from -1.
+- ~bucket~ can take [another count](upkeep.md#compact), but cannot be unset or go to or from -1.
 - ~ignore-delete~ and ~ignore-update-before~ cannot be switched off. ~ignore-delete~ cannot be
   switched on while files hold deletions, whose rows would come back.
 
