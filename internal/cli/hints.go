@@ -33,7 +33,7 @@ var hints = []hint{
 	{syscall.ENOSPC, "", ``, "free some space; besides the warehouse, work spills to $TMPDIR"},
 	{syscall.EADDRINUSE, "", ``, "choose another port with --listen"},
 
-	{tarn.ErrNotFound, "", `^table .* does not exist$|^there is no table at`, "'tarn ls' lists the tables, and --warehouse says where to look"},
+	{tarn.ErrNotFound, "", `^table [^:]* does not exist$|^there is no table at`, "'tarn ls' lists the tables, and --warehouse says where to look"},
 	{tarn.ErrNotFound, "rename create register declare", `^namespace .* does not exist$`, "make it first, with 'tarn namespace create'"},
 	{tarn.ErrNotFound, "", `^namespace .* does not exist$`, "'tarn ls' lists the namespaces"},
 	{tarn.ErrNotFound, "", `tag ".*" does not exist$`, "'tarn show TABLE tags' lists the tags"},

@@ -70,7 +70,7 @@ func TestServeFollowsCommits(t *testing.T) {
 
 	second := command(t, dir, "serve", "--listen", strings.TrimPrefix(url, "http://"))
 	start(t, second)
-	wantExit(t, second, 1, "tarn: listen tcp "+strings.TrimPrefix(url, "http://")+": bind: address already in use\n")
+	wantExit(t, second, 1, "tarn: listen tcp "+strings.TrimPrefix(url, "http://")+": bind: address already in use\nhint: choose another port with --listen\n")
 
 	signalTo(t, cmd, syscall.SIGTERM)
 	wantExit(t, cmd, 0, "")

@@ -51,7 +51,7 @@ func TestOnATerminal(t *testing.T) {
 		"scan nothing":     `hint: `,
 	} {
 		isHelp, isError := strings.HasSuffix(line, "--help"), line == "scan nothing"
-		for _, width := range []uint16{60, 80, 160} {
+		for _, width := range []uint16{60, 80, 130} {
 			shown := onTerminal(t, dir, width, "TERM=xterm", line)
 			plain := style.ReplaceAllString(shown, "")
 			if !regexp.MustCompile(want).MatchString(strings.ReplaceAll(plain, "京…", "東…")) || strings.Contains(plain, "\x1b") || !isHelp && plain == shown {

@@ -85,6 +85,7 @@ const module = "github.com/tarnlake/tarn"
 var (
 	goSwitches   = []string{"all", "benchmem", "help", "race", "short", "trimpath", "v"}
 	goValueFlags = []string{"C", "bench", "count", "fuzz", "fuzztime", "ldflags", "mod", "o", "pgo", "run", "tags", "timeout"}
+	ownImport    = regexp.MustCompile(`"` + module + `/(internal/compat/\w+)"`)
 	testFunction = regexp.MustCompile(`(?m)^func ((?:Test|Benchmark|Fuzz|Example)\w*)`)
 )
 
@@ -116,8 +117,12 @@ func checkGo(root fs.FS, args []string) error {
 			source += found
 		}
 	}
+	declaring := source // a flag may be that of an imported package
+	for _, m := range ownImport.FindAllStringSubmatch(source, -1) {
+		declaring += sourceIn(root, m[1])
+	}
 	for _, name := range ownFlags {
-		if !regexp.MustCompile(`\w\((&?[\w.]+, )?"` + regexp.QuoteMeta(name) + `", `).MatchString(source) {
+		if !regexp.MustCompile(`\w\((&?[\w.]+, )?"` + regexp.QuoteMeta(name) + `", `).MatchString(declaring) {
 			return fmt.Errorf("the package has no flag %s", name)
 		}
 	}
