@@ -33,7 +33,7 @@ run it again: the table can be read, but not written, until it has finished.`,
 	return a.onTable(cmd, "Compacting", func(ctx context.Context, table *tarn.Table) (result, error) {
 		opts.Buckets = int(buckets.value)
 		if opts.Full || opts.Buckets > 0 {
-			a.watch("Compacting", scanEstimate(ctx, table, new(tarn.ScanOptions)))
+			a.watch("Compacting", rewriteEstimate(ctx, table))
 		}
 		c, err := table.Compact(ctx, &opts)
 		a.committed = err == nil && c.Snapshot.ID != 0

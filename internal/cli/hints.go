@@ -33,6 +33,8 @@ var hints = []hint{
 	{syscall.ENOSPC, "", ``, "free some space; besides the warehouse, work spills to $TMPDIR"},
 	{syscall.EADDRINUSE, "", ``, "choose another port with --listen"},
 
+	{tarn.ErrNotFound, "register", `^there is no table at`, "give the path from the warehouse's root to the directory that holds schema/, as in shop.db/orders"},
+	{tarn.ErrNotFound, "drop", `^table [^:]* does not exist$`, "'tarn ls' lists the tables, and 'tarn namespace drop' removes a namespace"},
 	{tarn.ErrNotFound, "", `^table [^:]* does not exist$|^there is no table at`, "'tarn ls' lists the tables, and --warehouse says where to look"},
 	{tarn.ErrNotFound, "rename create register declare", `^namespace .* does not exist$`, "make it first, with 'tarn namespace create'"},
 	{tarn.ErrNotFound, "", `^namespace .* does not exist$`, "'tarn ls' lists the namespaces"},

@@ -209,6 +209,7 @@ func (l *loader) load(ctx context.Context, cat *tarn.Catalog) (r loadResult, err
 	var w *tarn.Writer
 	table, err := cat.Table(ctx, l.table)
 	if r.Created = errors.Is(err, tarn.ErrNotFound); r.Created {
+		l.warnOfNearName(err)
 		w, err = l.newTable(ctx, cat, in)
 	} else if err == nil {
 		w, err = l.writerFor(ctx, table, in)
@@ -248,6 +249,13 @@ func (l *loader) load(ctx context.Context, cat *tarn.Catalog) (r loadResult, err
 func (l *loader) close(c interface{ Close() error }) {
 	if err := c.Close(); err != nil {
 		l.warnf("%v", err)
+	}
+}
+
+// warnOfNearName keeps an upsert into a misspelt table from making a new one unnoticed.
+func (l *loader) warnOfNearName(missing error) {
+	if _, meant, ok := strings.Cut(missing.Error(), "; did you mean "); ok && l.given.Key == nil && l.given.Columns == nil {
+		l.warnf("making the new table %s; did you mean %s", fullName(l.table), meant)
 	}
 }
 

@@ -143,7 +143,7 @@ func (s *stream) open(ctx context.Context) error {
 	table, err := cat.Table(ctx, s.table)
 	if errors.Is(err, tarn.ErrNotFound) {
 		if s.given.Columns == nil {
-			return usagef("%v, and --commit-every cannot wait for every row to infer its columns; pass --schema, or create it first", err)
+			return usagef("--commit-every cannot wait for every row to infer columns, so pass --schema or create the table first: %v", err)
 		}
 		table, err = cat.Create(ctx, s.table, s.given)
 		if s.created = err == nil; errors.Is(err, tarn.ErrExists) {

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,7 +52,12 @@ func meter(title string, read func() reading) func() string {
 }
 
 // extent is the most that a step can have to do. Each field is 0 where it is not known.
-type extent struct{ rows, bytes int64 }
+type extent struct {
+	rows     int64
+	bytes    int64 // to read
+	written  int64 // bytes to write
+	everyRow bool  // no row is passed over, so rows are a better measure than bytes, which are read far ahead
+}
 
 // estimate finds an extent, and may take a while.
 type estimate func() extent
@@ -79,19 +86,28 @@ func scanEstimate(ctx context.Context, table *tarn.Table, opts *tarn.ScanOptions
 			return e
 		}
 		plan, _ := scan.Explain(ctx, nil)
-		e = extent{opts.Limit, plan.BytesSelected}
-		if len(opts.Columns) == 0 || e.rows > 0 {
+		e = extent{rows: opts.Limit, bytes: plan.BytesSelected, everyRow: reflect.ValueOf(opts.Filter).IsZero() && opts.Bucket == nil}
+		if len(opts.Columns) == 0 && !e.everyRow { // some of the columns would be an unknown part of the bytes
 			return e
 		}
-		// Some of the columns are an unknown part of the bytes.
 		type partition struct {
 			Rows int64 `tarn:"row_count"`
 		}
 		partitions, _ := listed[partition](ctx, table, "partitions", &tarn.ScanOptions{Snapshot: opts.Snapshot, Tag: opts.Tag, At: opts.At})
+		var stored int64
 		for _, p := range partitions {
-			e.rows += p.Rows
+			stored += p.Rows
 		}
+		e.rows = min(cmp.Or(opts.Limit, stored), stored)
 		return e
+	}
+}
+
+// rewriteEstimate sizes up a rewrite of all of a table's files.
+func rewriteEstimate(ctx context.Context, table *tarn.Table) estimate {
+	return func() extent {
+		bytes := scanEstimate(ctx, table, new(tarn.ScanOptions))().bytes
+		return extent{bytes: bytes, written: bytes}
 	}
 }
 
@@ -104,8 +120,14 @@ func (a *app) gauge(rows *atomic.Int64, most estimate) func() reading {
 		if rows != nil {
 			r.rows = rows.Load()
 		}
-		all := most()
-		r.share = max(shareOf(r.rows, all.rows), shareOf(r.read, all.bytes))
+		switch all := most(); {
+		case rows != nil && all.everyRow:
+			r.share = shareOf(r.rows, all.rows)
+		case all.written > 0:
+			r.share = shareOf(r.read+r.written, all.bytes+all.written)
+		default:
+			r.share = max(shareOf(r.rows, all.rows), shareOf(r.read, all.bytes))
+		}
 		return r
 	}
 }

@@ -65,3 +65,37 @@ func TestAScanIsMeasuredAgainstItsFiles(t *testing.T) {
 		})
 	}
 }
+
+func TestReadingAheadIsNotProgress(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, dir, "rows.csv", []byte("id\n1\n2\n3\n4\n"))
+	run(t, dir, "load", "t", "rows.csv")
+	synctest.Test(t, func(t *testing.T) {
+		a := &app{warehouse: filepath.Join(dir, "warehouse"), memory: defaultMemory}
+		table := must(a.table(t.Context(), "t"))
+		var rows atomic.Int64
+		scan := func(opts tarn.ScanOptions) estimate { return scanEstimate(t.Context(), table, &opts) }
+		size := scan(tarn.ScanOptions{})().bytes
+		for name, tt := range map[string]struct {
+			rows *atomic.Int64
+			most estimate
+			want float64
+		}{
+			"scan":           {&rows, scan(tarn.ScanOptions{}), 0.25},
+			"limit":          {&rows, scan(tarn.ScanOptions{Limit: 2}), 0.5},
+			"limit past all": {&rows, scan(tarn.ScanOptions{Limit: 100}), 0.25},
+			"filter":         {&rows, scan(tarn.ScanOptions{Filter: tarn.Where("id > 1")}), 1},
+			"rewrite":        {nil, rewriteEstimate(t.Context(), table), 0.5},
+		} {
+			all := tt.most()
+			read := a.gauge(tt.rows, func() extent { return all })
+			read()
+			synctest.Wait()
+			rows.Store(1)
+			a.traffic.read.Add(size)
+			if got := read().share; got != tt.want {
+				t.Errorf("%s: with every byte read and one row of four done, got the share %v, want %v", name, got, tt.want)
+			}
+		}
+	})
+}

@@ -31,9 +31,10 @@ func TestOnATerminal(t *testing.T) {
 	run(t, dir, "load", "t", "rows.csv", "--key", "id", "--option", "bucket=2", "--comment", "\x1b[2J")
 
 	for line, want := range map[string]string{
-		"scan t --columns id,note --where id=1":              "id  note\n--  -----------\n 1  \"\\u001b[2J\"\n(1 row)\n",
-		"scan t --columns id,note --where id=1 --format csv": "id,note\n1,\\u001b[2J\n",
-		"scan t --format parquet":                            "tarn: parquet is binary and stdout is a terminal; add -o FILE, or redirect it\n",
+		"scan t --columns id,note --where id=1":                 "id  note\n--  -----------\n 1  \"\\u001b[2J\"\n(1 row)\n",
+		"scan t --columns id,note --where id=1 --format csv":    "id,note\n1,\\u001b[2J\n",
+		"changes t --from 0 --columns id --format table --to 0": "id  _change_type\n--  ------------\n(0 rows)\n",
+		"scan t --format parquet":                               "tarn: parquet is binary and stdout is a terminal; add -o FILE, or redirect it\n",
 	} {
 		if got := onTerminal(t, dir, 60, "NO_COLOR=1", line); got != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)
@@ -42,13 +43,14 @@ func TestOnATerminal(t *testing.T) {
 
 	style := regexp.MustCompile(`\x1b\[[0-9;]+m`)
 	for line, want := range map[string]string{
-		"scan t":           "東…",
-		"get t id=1":       `(?m)^long +東京.*…$`,
-		"show t":           `(?s)Comment +\\u001b.*Levels.*■.*Buckets.*■.*Recent commits`,
-		"show t files":     `\d KiB`,
-		"show t snapshots": `\d-\d\d \d\d:\d\d:\d\d\.\d{3}`,
-		"load --help":      `--add-columns`,
-		"scan nothing":     `hint: `,
+		"scan t":             "東…",
+		"changes t --from 0": `(?s)^_change_type +id.*\ninsert +1 `,
+		"get t id=1":         `(?m)^long +東京.*…$`,
+		"show t":             `(?s)Comment +\\u001b.*Levels.*■.*Buckets.*■.*Recent commits`,
+		"show t files":       `\d KiB`,
+		"show t snapshots":   `\d-\d\d \d\d:\d\d:\d\d\.\d{3}`,
+		"load --help":        `--add-columns`,
+		"scan nothing":       `hint: `,
 	} {
 		isHelp, isError := strings.HasSuffix(line, "--help"), line == "scan nothing"
 		for _, width := range []uint16{60, 80, 130} {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/tarnlake/tarn/internal/conform"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
@@ -22,7 +23,8 @@ const (
 type tableWriter struct {
 	w      io.Writer
 	screen Screen
-	fields []types.Field
+	fields []types.Field // in the order shown
+	first  int           // the column of a batch that is shown first; those before it follow the last
 	cell   func(types.Field, arrow.Array) cell
 	header []label
 	page   []label // row after row
@@ -35,8 +37,15 @@ type tableWriter struct {
 
 // NewScreenWriter writes a table that fits a screen: it cuts long text, leaves out the last
 // columns, and says so at the end. A lone row that does not fit gets a line for each column.
+// A change feed's last column comes first, since its rows mean nothing without it.
 func NewScreenWriter(w io.Writer, fields []types.Field, screen Screen) Writer {
-	return newTableWriter(w, fields, screen, shownCell)
+	first := 0
+	if last := len(fields) - 1; last > 0 && fields[last].Name == conform.ChangeTypeColumn && screen.Width > 0 {
+		first = last
+	}
+	t := newTableWriter(w, slices.Concat(fields[first:], fields[:first]), screen, shownCell)
+	t.first = first
+	return t
 }
 
 // NewMetadataWriter is NewScreenWriter with readable sizes and counts, and local times.
@@ -44,7 +53,7 @@ func NewMetadataWriter(w io.Writer, fields []types.Field, screen Screen) Writer 
 	return newTableWriter(w, fields, screen, readableCell)
 }
 
-func newTableWriter(w io.Writer, fields []types.Field, screen Screen, cell func(types.Field, arrow.Array) cell) Writer {
+func newTableWriter(w io.Writer, fields []types.Field, screen Screen, cell func(types.Field, arrow.Array) cell) *tableWriter {
 	t := &tableWriter{w: w, screen: screen, fields: fields, cell: cell}
 	for _, f := range fields {
 		name := newLabel([]byte(f.Name))
@@ -54,16 +63,16 @@ func newTableWriter(w io.Writer, fields []types.Field, screen Screen, cell func(
 }
 
 func (t *tableWriter) Write(rec arrow.RecordBatch) error {
-	cells := make([]cell, len(t.fields))
+	cells, columns := make([]cell, len(t.fields)), slices.Concat(rec.Columns()[t.first:], rec.Columns()[:t.first])
 	for c, f := range t.fields {
-		cells[c] = orNull(rec.Column(c), "NULL", t.cell(f, rec.Column(c)))
+		cells[c] = orNull(columns[c], "NULL", t.cell(f, columns[c]))
 	}
 	var scratch []byte
 	for row := range int(rec.NumRows()) {
 		for c, write := range cells {
 			scratch = write(scratch[:0], row)
 			l := newLabel(scratch)
-			l.null = rec.Column(c).IsNull(row)
+			l.null = columns[c].IsNull(row)
 			t.page, t.widest[c] = append(t.page, l), max(t.widest[c], l.width)
 		}
 		if t.rows++; t.rows%pageRows == 0 {
