@@ -219,3 +219,92 @@ func TestAStrandedRivalDoesNotDisproveAnUnclearCommit(t *testing.T) {
 	wantEqual(t, "snapshot", s.ID, 2)
 	f.want(nil, "1", "2", "3")
 }
+
+// Each of these leaves the journal of an expiry up to snapshot last, in a table whose only snapshot has the row 1.
+var voidJournals = map[string]func(t *testing.T, def tarn.Definition, last int) fixture{
+	"Java rolled back after the expiry died": func(t *testing.T, def tarn.Definition, last int) fixture {
+		f := create(t, def)
+		for _, row := range numbered(last, "%d") {
+			f.commit(row)
+		}
+		wantError(t, errorOf(f.through(storetest.Watch(f.store, func(op storetest.Op) error {
+			if op.Method == "Delete" {
+				return errInjected
+			}
+			return nil
+		})).Expire(f.ctx, keepOne)), errInjected, "")
+		for _, name := range numbered(last, "snapshot/snapshot-%d")[1:] {
+			f.lose(name)
+		}
+		f.save("snapshot/LATEST", []byte("1"))
+		return f
+	},
+	"the table was made again while the expiry stalled": func(t *testing.T, def tarn.Definition, last int) fixture {
+		f := create(t, def)
+		for _, row := range numbered(last, "%d") {
+			f.commit(row)
+		}
+		wantError(t, errorOf(f.pausing("Create", "tarn-expiry", func() {
+			must(f.catalog.Drop(f.ctx, f.Name(), nil))
+			f.Table = must(f.catalog.Create(f.ctx, f.Name(), def))
+			f.commit("1")
+		}).Expire(f.ctx, keepOne)), tarn.ErrConflict, "dropped")
+		return f
+	},
+}
+
+func TestAVoidJournalHidesNoSnapshot(t *testing.T) {
+	for name, leave := range voidJournals {
+		t.Run(name, func(t *testing.T) {
+			f := leave(t, define("id INT", "id", "", "bucket=1 write-only=true"), 9)
+			f.want(&tarn.ScanOptions{Snapshot: 1}, "1")
+			f.commit("2")
+			must(f.Expire(f.ctx, keepOne))
+			check(f.SetConsumer(f.ctx, "feed", 2))
+			for rows := 3; rows <= 10; rows++ { // up to the journal's last snapshot, and past it
+				f.commit(fmt.Sprint(rows))
+				f.want(&tarn.ScanOptions{Snapshot: 2}, "1", "2")
+				wantRows(t, must(f.Changes(f.ctx, &tarn.ChangeOptions{Consumer: "feed"})), numbered(rows, "%d insert")[2:]...)
+			}
+		})
+	}
+}
+
+// Were expiry to leave the snapshot and remove its successor, its writer would take it for stranded.
+func TestAVoidJournalDoesNotMakeACommitLandTwice(t *testing.T) {
+	for name, leave := range voidJournals {
+		t.Run(name, func(t *testing.T) {
+			f := leave(t, define("id INT", "", "", "write-only=true manifest.merge-min-count=2"), 3)
+			slow := f.through(storetest.Watch(f.store, func(op storetest.Op) error {
+				if op.Method == "Commit" && op.Done && op.Name == f.Location()+"/snapshot/snapshot-2" {
+					must(f.Compact(f.ctx, fully))
+					f.commit("3")
+					f.commit("4")
+					must(f.Expire(f.ctx, keepOne))
+				}
+				return nil
+			}))
+			_, err := slow.writer(nil, "2").Commit(f.ctx, nil)
+			f.want(nil, "1", "2", "3", "4")
+			wantError(t, err, tarn.ErrOutcomeUnknown, "expired before it could be confirmed")
+		})
+	}
+}
+
+func TestAJournalStandsWhenItsLastSnapshotIsStrandedToo(t *testing.T) {
+	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+	rival := f.clone()
+	rival.commit("8")
+	rival.commit("9")
+	f.commit("1")
+	for _, row := range []string{"2", "3"} {
+		f.commit(row)
+		f.expireAndMaybeHint(false)
+	}
+	for _, name := range []string{"snapshot/snapshot-1", "snapshot/snapshot-2"} {
+		f.save(name, rival.load(name))
+	}
+	for _, id := range []int64{1, 2} {
+		wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: id})), tarn.ErrNotFound, "expired")
+	}
+}

@@ -255,7 +255,10 @@ func (e *expiry) awaitsItsWriter(ctx context.Context, s *meta.Snapshot, earliest
 	if stored == nil {
 		return false, err
 	}
-	return s.ID < earliest || !stored.Same(s) || slices.ContainsFunc(e.journals, func(j meta.Journal) bool { return j.Replaced(s) }), nil
+	if s.ID < earliest || !stored.Same(s) {
+		return true, nil
+	}
+	return meta.Replaced(ctx, e.view, e.journals, s)
 }
 
 // raiseEarliest moves the hint past the expired snapshots, and never back: once the journal is gone,

@@ -29,16 +29,22 @@ func CheckInHistory(ctx context.Context, r store.Reader, s *Snapshot) error {
 	if err != nil && !first {
 		return err
 	}
-	if first { // before the hint, which an expiry sets before it removes its journal
+	expiring, err := ExpiringBefore(ctx, r)
+	if err != nil {
+		return err
+	}
+	if id < expiring {
 		journals, err := Journals(ctx, r)
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(journals, func(j Journal) bool { return j.Replaced(s) }) {
+		if replaced, err := Replaced(ctx, r, journals, s); err != nil {
+			return err
+		} else if replaced {
 			return errs.New(errs.NotFound, "snapshot %d has expired", id)
 		}
 	}
-	if earliest, err := EarliestSnapshotID(ctx, r); err != nil {
+	if earliest, err := earliestID(ctx, r, expiring); err != nil {
 		return err
 	} else if id < earliest {
 		return errs.New(errs.NotFound, "snapshot %d has expired; the earliest is %d", id, earliest)
@@ -146,6 +152,11 @@ func EarliestSnapshotID(ctx context.Context, r store.Reader) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	return earliestID(ctx, r, expiring)
+}
+
+// earliestID is EarliestSnapshotID for a caller that has just asked ExpiringBefore.
+func earliestID(ctx context.Context, r store.Reader, expiring int64) (int64, error) {
 	hint, err := ReadHint(ctx, r, EarliestHint)
 	if err != nil {
 		return 0, err

@@ -78,7 +78,34 @@ func Journals(ctx context.Context, r store.Reader) ([]Journal, error) {
 	return journals, nil
 }
 
-// Replaced reports whether s has the number of another snapshot, which the journal's expiry removed.
-func (j *Journal) Replaced(s *Snapshot) bool {
-	return slices.ContainsFunc(j.Expired, func(old *Snapshot) bool { return old.ID == s.ID && !old.Same(s) })
+// Replaced reports whether s has the number of another snapshot, which the expiry of one of the
+// journals removed.
+func Replaced(ctx context.Context, r store.Reader, journals []Journal, s *Snapshot) (bool, error) {
+	other := func(old *Snapshot) bool { return old.ID == s.ID && !old.Same(s) }
+	for _, j := range journals {
+		if s.ID < j.Next.ID && slices.ContainsFunc(j.Expired, other) {
+			if stands, err := j.stands(ctx, r); stands || err != nil {
+				return stands, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// stands reports whether the table's history runs through Next. It does not if Java has since rolled
+// back to an earlier snapshot, or if the journal is that of a dropped table in the same directory.
+func (j *Journal) stands(ctx context.Context, r store.Reader) (bool, error) {
+	latest, err := LatestSnapshot(ctx, r)
+	if latest == nil || latest.ID < j.Next.ID {
+		return false, err
+	}
+	stored, err := FindSnapshot(ctx, r, j.Next.ID)
+	if stored == nil || stored.Same(j.Next) {
+		return err == nil, err
+	}
+	journals, err := Journals(ctx, r) // a later expiry may have freed that number too
+	if err != nil {
+		return false, err
+	}
+	return Replaced(ctx, r, journals, stored)
 }
