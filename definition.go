@@ -69,8 +69,9 @@ type Column struct {
 //	}
 //
 // Pointers, slices, maps and sql.Null types may be NULL; other fields give NOT NULL columns. The
-// fields of an embedded struct are columns too. A field also pairs with an existing column of the
-// types on the right:
+// fields of an embedded struct are columns too. Unexported fields are not stored, and in a struct that
+// is a ROW, key and partition have no effect. A field also pairs with an existing column of the types
+// on the right:
 //
 //	bool                BOOLEAN
 //	int8 to int64, int  TINYINT to BIGINT                  any integer, or DECIMAL of scale 0
@@ -107,6 +108,9 @@ func ParseColumns(sql string) ([]Column, error) {
 // ColumnsOf returns columns that hold the fields of an Arrow schema, less [RowKindColumn]. They are
 // the caller's own.
 func ColumnsOf(schema *arrow.Schema) ([]Column, error) {
+	if schema == nil {
+		return nil, invalid("the schema is nil")
+	}
 	var fields []types.Field
 	for _, f := range schema.Fields() {
 		if f.Name == RowKindColumn {

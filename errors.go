@@ -40,7 +40,7 @@ var (
 	// ErrNotVisible is a commit that landed in a table with deletion vectors or first rows, but whose
 	// rows could not then be moved to where readers look. Do not write them again: the next write or
 	// compaction shows them. It also matches ErrOutcomeUnknown, so that it is never taken for a
-	// commit to repeat.
+	// commit to repeat. Like any failed commit, it ends its [Writer].
 	ErrNotVisible error = errNotVisible
 
 	// ErrCorrupt is a file of the table that is damaged or missing. The message names it, and

@@ -12,7 +12,8 @@ import (
 // [Table.Delete] and [Table.Update] refuse it.
 //
 // A value may be a number, string, bool, []byte or time.Time, a time.Duration since midnight, or a
-// pointer or sql.Null of these. A string is read as its column's type. Mistakes in a filter are
+// pointer or sql.Null of these. A string is read as its column's type. A time is compared exactly, so
+// cut it as [WriteRows] does to find the row that was written with it. Mistakes in a filter are
 // reported by the call that uses it. A filter holds copies of its values and never changes, so
 // goroutines may share it.
 type Filter struct {

@@ -8,7 +8,6 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/read"
 	"github.com/tarnlake/tarn/internal/lance"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
-	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/store"
 )
 
@@ -23,12 +22,14 @@ func (s *Scan) ExportLance(ctx context.Context, dst store.Store, name string) (r
 	if s.wanted == nil {
 		return 0, invalid("only a scan of a table's rows, from Table.Scan, can be exported")
 	}
+	if dst == nil {
+		return 0, invalid("the store to export to is nil")
+	}
 	if err := s.recheck(ctx); err != nil {
 		return 0, s.failed(ctx, err)
 	}
 	request := s.request
 	request.Memory /= 2 // the rest is for the dataset's pages
-	isLineage := func(f types.Field) bool { return types.IndexOfID(meta.LineageFields, f.ID) >= 0 }
 	d := lance.Dataset{
 		Name: name, Columns: slices.DeleteFunc(slices.Clone(request.Columns), isLineage),
 		Version: max(s.snapshot.ID, 1), Lineage: s.view.Options.RowTracking,

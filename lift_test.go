@@ -336,3 +336,14 @@ func TestAChangelogIsRenumberedWithItsRows(t *testing.T) {
 		}
 	}
 }
+
+// ErrNotVisible tells the caller not to write its rows again, so it must not pass to rows that were refused.
+func TestOnlyTheCommitThatLandedIsErrNotVisible(t *testing.T) {
+	f := create(t, keyedWith(withVectors))
+	w := f.unlifted().writer(nil, `1, "a"`)
+	wantError(t, errorOf(w.Commit(f.ctx, nil)), tarn.ErrNotVisible, "not yet visible")
+	for _, err := range []error{w.Write(f.ctx, batchOf(w.Schema(), `2, "a"`)), errorOf(w.Commit(f.ctx, nil))} {
+		wantError(t, err, tarn.ErrOutcomeUnknown, "make a new one")
+		wantEqual(t, "a later call is ErrNotVisible", errors.Is(err, tarn.ErrNotVisible), false)
+	}
+}

@@ -37,7 +37,8 @@ func (t *Table) Delete(ctx context.Context, where Filter) (Mutation, error) {
 // Update gives columns new values in the rows for which the filter is true, in one commit. The values
 // are of the kinds that a [Filter] takes, and nil is NULL. The zero Filter is [ErrInvalid].
 //
-// The rows get exactly these values, whatever the table's merge engine. Setting a key column is
+// The rows get exactly these values, whatever the table's merge engine. So a time that is finer than
+// its column, as time.Now is, is ErrInvalid: Truncate it first. Setting a key column is
 // [ErrUnsupported], as is a partition column of a table with lineage, or a rowkind.field.
 func (t *Table) Update(ctx context.Context, set map[string]any, where Filter) (Mutation, error) {
 	if err := where.checkStated(); err != nil {
@@ -71,7 +72,7 @@ type MergeOptions struct {
 // [*ValueError] whose Row counts through the whole input, and the table is unchanged.
 func (t *Table) Merge(ctx context.Context, input iter.Seq2[arrow.RecordBatch, error], opts *MergeOptions) (Mutation, error) {
 	o := orZero(opts)
-	src := mutate.Source{Rows: input, On: o.On, Insert: o.Insert}
+	src := mutate.Source{Rows: refusingNil(input), On: o.On, Insert: o.Insert}
 	for _, c := range o.Columns {
 		f := types.Field{Name: c.Name, Description: c.Comment}
 		if c.Type != "" {
@@ -84,6 +85,24 @@ func (t *Table) Merge(ctx context.Context, input iter.Seq2[arrow.RecordBatch, er
 	}
 	r, err := t.mutable().Merge(ctx, src, catalog.CheckAltered)
 	return t.mutation(ctx, r, err)
+}
+
+// refusingNil makes an error of a nil iterator or batch, which must not pass for an empty input.
+func refusingNil(input iter.Seq2[arrow.RecordBatch, error]) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		if input == nil {
+			yield(nil, invalid("the input is nil"))
+			return
+		}
+		for batch, err := range input {
+			if batch == nil && err == nil {
+				err = invalid("a batch of the input is nil")
+			}
+			if !yield(batch, err) {
+				return
+			}
+		}
+	}
 }
 
 func (t *Table) mutable() mutate.Table {

@@ -3,6 +3,7 @@ package tarn_test
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"math"
 	"os"
 	"path"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarnlake/tarn"
 	"github.com/tarnlake/tarn/internal/shareddata"
@@ -261,4 +264,24 @@ func TestOptionsThatChangeResultsAreRefusedByName(t *testing.T) {
 		}
 		wantEqual(t, name, must(f.Definition(f.ctx)).Options[name], value)
 	}
+}
+
+func TestNilInputIsRefused(t *testing.T) {
+	def := define("id INT, n INT", "id", "", "")
+	f := create(t, def)
+	f.commit("1, 1")
+	lineage := define("id INT, n INT", "", "", "")
+	lineage.Lineage = true
+	l := create(t, lineage)
+	for _, input := range []iter.Seq2[arrow.RecordBatch, error]{nil, streamOf[arrow.RecordBatch](nil, nil), tarn.BatchesOf[struct{ ID int }](nil)} {
+		wantError(t, errorOf(f.Sync(f.ctx, input)), tarn.ErrInvalid, "nil")
+		wantError(t, errorOf(f.catalog.CreateAndSync(f.ctx, "new", def, input)), tarn.ErrInvalid, "nil")
+		wantError(t, errorOf(l.Merge(f.ctx, input, &tarn.MergeOptions{On: []string{"id"}})), tarn.ErrInvalid, "nil")
+	}
+	wantError(t, errorOf(tarn.ColumnsOf(nil)), tarn.ErrInvalid, "nil")
+	wantError(t, errorOf(must(f.Scan(f.ctx, nil)).ExportLance(f.ctx, nil, "t")), tarn.ErrInvalid, "nil")
+	w := f.writer(nil, "2, 2")
+	wantError(t, w.Write(f.ctx, nil), tarn.ErrInvalid, "nil")
+	must(w.Commit(f.ctx, nil))
+	f.want(nil, "1 1", "2 2")
 }

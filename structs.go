@@ -40,6 +40,10 @@ const rowsPerBatch = 1024
 // batches are the caller's own.
 func BatchesOf[T any](rows iter.Seq2[T, error]) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
+		if rows == nil {
+			yield(nil, invalid("the iterator of rows is nil"))
+			return
+		}
 		batchOf, err := structs.NewBatcher[T]()
 		if err != nil {
 			yield(nil, err)
@@ -70,8 +74,9 @@ func BatchesOf[T any](rows iter.Seq2[T, error]) iter.Seq2[arrow.RecordBatch, err
 
 // Rows yields the rows of a scan as structs, whose fields are named as for [DefinitionOf]. It reads
 // only the columns that T has. A field stays zero if the scan leaves out its column, and is an error
-// if the table has no such column. A value that its field cannot hold, such as a NULL in an int, is
-// a [*ValueError]. Times are in UTC.
+// if the table has no such column. The columns of [Definition.Lineage] are read without being named
+// in the scan. A value that its field cannot hold, such as a NULL in an int, is a [*ValueError].
+// Times are in UTC.
 //
 // The rows are the caller's own. The strings and slices of neighbouring rows lie in shared blocks of
 // memory, so clone a few that are kept from many.
@@ -83,7 +88,7 @@ func Rows[T any](ctx context.Context, s *Scan) iter.Seq2[T, error] {
 			yield(none, err)
 			return
 		}
-		plan = plan.Only(func(name string) bool { return types.IndexOf(s.request.Columns, name) >= 0 })
+		plan = plan.Only(func(f types.Field) bool { return types.IndexOf(s.request.Columns, f.Name) >= 0 || isLineage(f) })
 		done := 0
 		for b, err := range s.batches(ctx, plan.Fields()) {
 			var rows []T

@@ -103,3 +103,37 @@ func TestRowKindReadsTheChangeFeed(t *testing.T) {
 	log.commit(`4, "upsert"`)
 	wantError(t, firstError(tarn.Rows[change](f.ctx, must(log.Scan(f.ctx, nil)))), tarn.ErrInvalid, `"upsert": not a row kind`)
 }
+
+// A row id that stayed zero would name the table's first row to a merge.
+func TestRowsFillsLineageThatTheScanDoesNotName(t *testing.T) {
+	type row struct {
+		S       string
+		ID      int64 `tarn:"_row_id"`
+		Created int64 `tarn:"_row_created_at_version"`
+		Updated int64 `tarn:"_row_last_updated_at_version"`
+	}
+	def := define("s STRING, n INT", "", "", "")
+	def.Lineage = true
+	f := create(t, def)
+	f.commit(`"a", 1`)
+	f.commit(`"b", 2`)
+	must(f.Update(f.ctx, map[string]any{"n": 3}, tarn.Eq("s", "b")))
+
+	scan := must(f.Scan(f.ctx, where("s = 'b'")))
+	scans := []*tarn.Scan{scan, must(f.Changes(f.ctx, &tarn.ChangeOptions{From: 1}))}
+	for split, err := range scan.Splits(f.ctx) {
+		scans = append(scans, must(f.ScanSplit(f.ctx, must(split, err))))
+	}
+	var got []row
+	for _, scan := range scans {
+		for r, err := range tarn.Rows[row](f.ctx, scan) {
+			got = append(got, must(r, err))
+		}
+	}
+	wantEqual(t, "rows of the scan, the feed and the splits", fmt.Sprint(got), "[{b 1 2 3} {b 1 2 3} {b 1 2 3}]")
+}
+
+func TestDefinitionOfRefusesAFieldThatCannotBeWritten(t *testing.T) {
+	wantError(t, errorOf(tarn.DefinitionOf[struct{ N **int }]()), tarn.ErrInvalid, "**int")
+	wantError(t, errorOf(tarn.DefinitionOf[struct{ N []**int }]()), tarn.ErrInvalid, "**int")
+}

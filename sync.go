@@ -22,7 +22,7 @@ import (
 // It is [ErrUnsupported] where a written row may not replace the stored one: under a merge-engine
 // other than deduplicate, sequence.field or rowkind.field, and under ignore-delete if it must delete.
 func (t *Table) Sync(ctx context.Context, input iter.Seq2[arrow.RecordBatch, error]) (Mutation, error) {
-	r, err := t.mutable().Sync(ctx, input)
+	r, err := t.mutable().Sync(ctx, refusingNil(input))
 	return t.mutation(ctx, r, err)
 }
 
@@ -36,7 +36,7 @@ func (c *Catalog) CreateAndSync(ctx context.Context, name string, def Definition
 	t := c.handle(staged.Table)
 	target := t.mutable()
 	target.Open = func(context.Context) (*gate.Permit, error) { return staged.Permit, nil }
-	result, err := target.Sync(ctx, input)
+	result, err := target.Sync(ctx, refusingNil(input))
 	if err == nil {
 		err = staged.Permit.Establish(ctx) // without rows there was no commit to do it
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/commit"
 	"github.com/tarnlake/tarn/internal/engine/keeper"
 	"github.com/tarnlake/tarn/internal/engine/write"
+	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 )
@@ -93,6 +94,9 @@ func (w *Writer) Schema() *arrow.Schema { return types.ArrowSchema(w.permit.Sche
 // is refused whole, with [ErrInvalid] or a [*ValueError], and the writer is as it was. Any other
 // error, an ended context included, ends the writer.
 func (w *Writer) Write(ctx context.Context, batch arrow.RecordBatch) error {
+	if batch == nil {
+		return invalid("the batch is nil")
+	}
 	schema := w.permit.Schema
 	var keyIDs []int
 	for _, name := range schema.PrimaryKeys {
@@ -178,7 +182,10 @@ func (w *Writer) do(ctx context.Context, step func() error) error {
 	if err == nil {
 		err = step()
 	}
-	if err = w.table.named(err); err != nil {
+	if err = w.table.named(err); errors.Is(err, ErrNotVisible) {
+		// That kind would tell a later caller that its own rows have landed.
+		w.ended = errs.New(ErrOutcomeUnknown, "the writer takes no more rows, so make a new one: its last commit landed, but did not become visible")
+	} else if err != nil {
 		w.ended = fmt.Errorf("the writer failed earlier, so make a new one: %w", err)
 	}
 	return err

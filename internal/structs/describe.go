@@ -78,7 +78,7 @@ func defaultType(g reflect.Type, enclosing []reflect.Type) (t types.Type, err er
 	t, scalar := scalarTypes[g.Kind()]
 	switch {
 	case scalar:
-	case g.Kind() == reflect.Pointer:
+	case g.Kind() == reflect.Pointer && g.Elem().Kind() != reflect.Pointer:
 		t, err = defaultType(g.Elem(), enclosing)
 	case isSQLNull(g):
 		t, err = defaultType(g.Field(0).Type, enclosing)

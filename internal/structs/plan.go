@@ -68,9 +68,9 @@ func bind(members []member, fields []types.Field, locate func(string, error) err
 	return bindings, nil
 }
 
-// Only returns the plan without the columns whose names fail the test.
-func (p *Plan[T]) Only(keep func(name string) bool) *Plan[T] {
-	return &Plan[T]{slices.DeleteFunc(slices.Clone(p.columns), func(b binding) bool { return !keep(b.field.Name) })}
+// Only returns the plan without the columns that fail the test.
+func (p *Plan[T]) Only(keep func(types.Field) bool) *Plan[T] {
+	return &Plan[T]{slices.DeleteFunc(slices.Clone(p.columns), func(b binding) bool { return !keep(b.field) })}
 }
 
 // Fields returns the columns of the plan, in the order that Decode expects them.
