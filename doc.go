@@ -34,6 +34,7 @@
 //
 // # Later releases
 //
-// Structs may gain fields, so name the fields in a literal. Metadata may gain columns, and sets of
-// names such as [Explanation.Skipped] may gain members.
+// Structs may gain fields, so name the fields in a literal, and do not compare options with ==. A
+// plain value stays comparable. Metadata may gain columns, and sets of names such as
+// [Explanation.Skipped] may gain members.
 package tarn

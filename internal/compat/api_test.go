@@ -73,6 +73,11 @@ func (l *listing) addType(named *types.Named) {
 	switch under := named.Underlying().(type) {
 	case *types.Struct:
 		l.add("%s struct", declared)
+		// Programs compare a result such as a Snapshot with its zero value. Options may gain any field.
+		opaque := !slices.ContainsFunc(slices.Collect(under.Fields()), (*types.Var).Exported)
+		if !opaque && types.Comparable(named) && !strings.HasSuffix(name, "Options") {
+			l.add("%s struct, comparable", declared)
+		}
 		for f := range under.Fields() {
 			// An embedded struct, exported or not, brings fields that no line would name.
 			if f.Embedded() {
@@ -167,6 +172,8 @@ func TestEachKindOfBreakLosesALine(t *testing.T) {
 		{"type T = int8", "type T int8", true},
 		{"type T struct{ A int }", "type T struct{ A int64 }", true},
 		{"type T struct{ A, B int }", "type T struct{ A int }", true},
+		{"type T struct{ A int }", "type T struct{ A int; B []int }", true},
+		{"type TOptions struct{ A int }", "type TOptions struct{ A int; B []int }", false},
 		{"type T int; func (T) M() {}", "type T int; func (*T) M() {}", true},
 		{"type T int; func (*T) M() {}", "type T int; func (*T) M(int) {}", true},
 		{"type I interface{ M() }", "type I interface{ M(); N() }", true},
