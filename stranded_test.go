@@ -270,25 +270,38 @@ func TestAVoidJournalHidesNoSnapshot(t *testing.T) {
 	}
 }
 
-// Were expiry to leave the snapshot and remove its successor, its writer would take it for stranded.
 func TestAVoidJournalDoesNotMakeACommitLandTwice(t *testing.T) {
 	for name, leave := range voidJournals {
 		t.Run(name, func(t *testing.T) {
-			f := leave(t, define("id INT", "", "", "write-only=true manifest.merge-min-count=2"), 3)
-			slow := f.through(storetest.Watch(f.store, func(op storetest.Op) error {
-				if op.Method == "Commit" && op.Done && op.Name == f.Location()+"/snapshot/snapshot-2" {
-					must(f.Compact(f.ctx, fully))
-					f.commit("3")
-					f.commit("4")
-					must(f.Expire(f.ctx, keepOne))
-				}
-				return nil
-			}))
-			_, err := slow.writer(nil, "2").Commit(f.ctx, nil)
-			f.want(nil, "1", "2", "3", "4")
-			wantError(t, err, tarn.ErrOutcomeUnknown, "expired before it could be confirmed")
+			leave(t, define("id INT", "", "", "write-only=true manifest.merge-min-count=2"), 3).wantSlowCommitToLandOnce()
 		})
 	}
+}
+
+func TestAHintThatIsTooHighDoesNotMakeACommitLandTwice(t *testing.T) {
+	for _, mergeAt := range []string{"2", "3"} { // the successor has merged the commit's manifest, or lists it
+		f := create(t, define("id INT", "", "", "write-only=true manifest.merge-min-count="+mergeAt))
+		f.commit("1")
+		f.save("snapshot/EARLIEST", []byte("3"))
+		f.wantSlowCommitToLandOnce()
+	}
+}
+
+// wantSlowCommitToLandOnce lets snapshot 2 be compacted away and expire before its writer confirms it.
+// Were expiry to leave it and remove its successor, the writer would take it for stranded.
+func (f fixture) wantSlowCommitToLandOnce() {
+	slow := f.through(storetest.Watch(f.store, func(op storetest.Op) error {
+		if op.Method == "Commit" && op.Done && op.Name == f.Location()+"/snapshot/snapshot-2" {
+			must(f.Compact(f.ctx, fully))
+			f.commit("3")
+			f.commit("4")
+			must(f.Expire(f.ctx, keepOne))
+		}
+		return nil
+	}))
+	_, err := slow.writer(nil, "2").Commit(f.ctx, nil)
+	f.want(nil, "1", "2", "3", "4")
+	wantError(f.t, err, tarn.ErrOutcomeUnknown, "expired before it could be confirmed")
 }
 
 func TestAJournalStandsWhenItsLastSnapshotIsStrandedToo(t *testing.T) {

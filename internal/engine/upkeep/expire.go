@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarnlake/tarn/internal/engine/checkpoint"
+	"github.com/tarnlake/tarn/internal/engine/plan"
 	"github.com/tarnlake/tarn/internal/errs"
 	"github.com/tarnlake/tarn/internal/gate"
 	"github.com/tarnlake/tarn/internal/iceberg/ledger"
@@ -124,10 +125,7 @@ func (e *expiry) gather(ctx context.Context) (data bool, err error) {
 	}}
 	for _, j := range append(e.journals, e.own) {
 		for i, s := range j.Expired {
-			next := j.Next
-			if i+1 < len(j.Expired) {
-				next = j.Expired[i+1]
-			}
+			next := j.After(i)
 			err := w.metadata(ctx, holder{Snapshot: s, role: expired})
 			if err == nil {
 				err = w.changes(ctx, next.DeltaManifestList, next.DeltaManifestListSize, manifest.Delete, true)
@@ -230,8 +228,8 @@ func (e *expiry) removeSnapshots(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, s := range e.own.Expired {
-		stays, err := e.awaitsItsWriter(ctx, s, earliest)
+	for i, s := range e.own.Expired {
+		stays, err := e.awaitsItsWriter(ctx, s, e.own.After(i), earliest)
 		if err == nil && !stays {
 			err = e.permit.Delete(ctx, meta.SnapshotPath(s.ID))
 		}
@@ -247,7 +245,7 @@ const strandedGrace = time.Minute
 
 // awaitsItsWriter reports whether the number of s holds a snapshot that a stalled writer has just
 // created there. Only by finding it still in place can that writer know that it did not land.
-func (e *expiry) awaitsItsWriter(ctx context.Context, s *meta.Snapshot, earliest int64) (bool, error) {
+func (e *expiry) awaitsItsWriter(ctx context.Context, s, next *meta.Snapshot, earliest int64) (bool, error) {
 	if time.Since(s.Time()).Abs() > strandedGrace {
 		return false, nil
 	}
@@ -255,10 +253,33 @@ func (e *expiry) awaitsItsWriter(ctx context.Context, s *meta.Snapshot, earliest
 	if stored == nil {
 		return false, err
 	}
-	if s.ID < earliest || !stored.Same(s) {
+	switch {
+	case !stored.Same(s):
 		return true, nil
+	case s.ID < earliest: // by a hint, which may be too high
+		landed, err := e.buildsOn(ctx, next, s)
+		return !landed, forgive(err, true)
 	}
 	return meta.Replaced(ctx, e.view, e.journals, s)
+}
+
+// buildsOn reports whether next directly follows s, and starts from a manifest or a file that s added.
+func (e *expiry) buildsOn(ctx context.Context, next, s *meta.Snapshot) (bool, error) {
+	if next.ID != s.ID+1 {
+		return false, nil
+	}
+	added := map[string]bool{}
+	w := &walker{view: e.view, visit: func(f file) { added[f.name] = true }}
+	if err := w.changes(ctx, s.DeltaManifestList, s.DeltaManifestListSize, manifest.Add, false); err != nil {
+		return false, err
+	}
+	base, err := plan.List(ctx, e.view, next.BaseManifestList, next.BaseManifestListSize)
+	if err != nil || slices.ContainsFunc(base, func(m manifest.Meta) bool { return added[m.Name] }) {
+		return err == nil, err
+	}
+	w.wants = func(name string) bool { return added[name] }
+	entries, err := w.read(ctx, base) // its manifests may have been merged
+	return len(entries) > 0, err
 }
 
 // raiseEarliest moves the hint past the expired snapshots, and never back: once the journal is gone,

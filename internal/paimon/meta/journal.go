@@ -33,6 +33,14 @@ func (j *Journal) check() error {
 	return nil
 }
 
+// After returns the snapshot that follows Expired[i].
+func (j *Journal) After(i int) *Snapshot {
+	if i+1 < len(j.Expired) {
+		return j.Expired[i+1]
+	}
+	return j.Next
+}
+
 // JournalPath returns the place of a journal. The name repeats Next, so that a listing tells it.
 func JournalPath(next int64, unique string) string {
 	return fmt.Sprintf("%s/before-%d-%s", JournalDir, next, unique)
