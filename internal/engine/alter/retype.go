@@ -61,7 +61,7 @@ func (d *draft) againstType(p place, to types.Type, allowLoss bool) string {
 	return ""
 }
 
-const lossHint = "; to accept that, use --allow-loss or ForceType"
+const lossHint = "; to accept that, use --allow-loss (in Go, ForceType)"
 
 // reshaped gives the members of a parsed type the ids of those that they succeed.
 func reshaped(from, to types.Type) (types.Type, error) {
