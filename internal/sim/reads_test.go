@@ -124,7 +124,10 @@ func (m *model) checkView(least int64) error {
 // and the table must take upkeep and lose nothing by it.
 func (m *model) audit() error {
 	m.note("model", "AUDIT", "", nil)
-	if err := errors.Join(m.medium.losePower(m.world), m.restart(), m.checkTags()); err != nil {
+	if err := errors.Join(m.medium.losePower(m.world), m.restart()); err != nil {
+		return err
+	}
+	if err := m.checkTags(); err != nil {
 		return err
 	}
 	for name, err := range m.medium.open().List(m.ctx, m.table.Location()+"/snapshot") {
@@ -150,7 +153,10 @@ func (m *model) audit() error {
 	if _, err := m.table.Clean(m.ctx, nil); err != nil {
 		return fmt.Errorf("the last cleaning: %w", err)
 	}
-	if err := errors.Join(m.restart(), m.checkTags()); err != nil {
+	if err := errors.Join(m.restart()); err != nil {
+		return err
+	}
+	if err := m.checkTags(); err != nil {
 		return err
 	}
 	if _, err := m.table.Verify(m.ctx, nil); err != nil {

@@ -134,15 +134,15 @@ func splitTag(tag string) []string {
 	return append(parts, tag[start:])
 }
 
-// snakeCase turns OrderID into order_id, HTTPStatus into http_status and UserIDs into user_ids.
+// snakeCase turns OrderID into order_id, HTTPStatus into http_status, UserIDs into user_ids and IPv4 into ipv4.
 func snakeCase(name string) string {
 	runes := []rune(name)
 	lower := func(i int) bool { return i < len(runes) && unicode.IsLower(runes[i]) }
 	var out strings.Builder
 	for i, r := range runes {
 		if i > 0 && unicode.IsUpper(r) && runes[i-1] != '_' {
-			plural := lower(i+1) && runes[i+1] == 's' && !lower(i+2)
-			if !unicode.IsUpper(runes[i-1]) || lower(i+1) && !plural {
+			suffix := lower(i+1) && (runes[i+1] == 's' || runes[i+1] == 'v') && !lower(i+2)
+			if !unicode.IsUpper(runes[i-1]) || lower(i+1) && !suffix {
 				out.WriteByte('_')
 			}
 		}

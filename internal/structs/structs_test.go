@@ -214,3 +214,12 @@ func TestNeighboursDoNotShareCapacity(t *testing.T) {
 		t.Errorf("appending to one row changed the next: %v", rows)
 	}
 }
+
+func TestAcronymsStayWhole(t *testing.T) {
+	got := must.Get(structs.Describe(reflect.TypeFor[struct{ IPv4, ClientIPv6Addr, URLs, IDValue, HTTPVersion bool }]()))
+	want := must.Get(types.ParseFields(`ipv4 BOOLEAN NOT NULL, client_ipv6_addr BOOLEAN NOT NULL, urls BOOLEAN NOT NULL,
+		id_value BOOLEAN NOT NULL, http_version BOOLEAN NOT NULL`))
+	if types.FormatFields(got.Fields) != types.FormatFields(want) {
+		t.Errorf("got %s", types.FormatFields(got.Fields))
+	}
+}

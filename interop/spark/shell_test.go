@@ -12,12 +12,12 @@ import (
 	"testing"
 )
 
-// page holds the fenced blocks of the manual, by language, in order.
+// page holds the fenced blocks of the manual's section on Spark, by language, in order.
 type page map[string][]string
 
 func readPage() page {
 	p := page{}
-	text := string(must(os.ReadFile("../../docs/scaling-out.md")))
+	_, text, _ := strings.Cut(string(must(os.ReadFile("../../docs/scaling-out.md"))), "\n## Spark\n")
 	for _, block := range regexp.MustCompile("(?s)```(sh|sql|properties)\n(.*?)```").FindAllStringSubmatch(text, -1) {
 		p[block[1]] = append(p[block[1]], block[2])
 	}
