@@ -109,8 +109,15 @@ func TestATagAndAnExpirySeeEachOther(t *testing.T) {
 	f.wantTidy()
 
 	f = rewritten(t, "")
-	must(f.pausing("Delete", "snapshot-1", func() { must(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1})) }).Expire(f.ctx, keepOne))
+	must(f.pausing("Commit", meta.JournalDir, func() { must(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1})) }).Expire(f.ctx, keepOne))
 	f.want(&tarn.ScanOptions{Tag: "first"}, "1 a", "2 a")
+	f.wantTidy()
+
+	f = rewritten(t, "")
+	must(f.pausing("Delete", "snapshot-1", func() {
+		wantError(t, errorOf(f.CreateTag(f.ctx, "first", &tarn.CreateTagOptions{Snapshot: 1})), tarn.ErrNotFound, "expired")
+	}).Expire(f.ctx, keepOne))
+	f.wantMetadata("tags", "name")
 	f.wantTidy()
 }
 

@@ -168,6 +168,35 @@ func TestAParentThatWasMadeAgainProvesNothing(t *testing.T) {
 	}
 }
 
+func TestASnapshotThatWasMadeAgainStaysExpired(t *testing.T) {
+	for _, hinted := range []bool{true, false} {
+		f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
+		f.commit("1")
+		first := f.load("snapshot/snapshot-1")
+		f.commit("2")
+		must(f.Compact(f.ctx, fully))
+		begun := must(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 1}))
+		tagging := f.pausing("Commit", "tag-late", func() {
+			f.expireAndMaybeHint(hinted)
+			f.save("snapshot/snapshot-1", first)
+		})
+		wantError(t, errorOf(tagging.CreateTag(f.ctx, "late", &tarn.CreateTagOptions{Snapshot: 1})), tarn.ErrNotFound, "expired")
+		wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 1})), tarn.ErrNotFound, "expired")
+		var err error
+		for _, err = range begun.Batches(f.ctx) {
+			continue
+		}
+		wantError(t, err, tarn.ErrNotFound, "expired")
+		f.wantMetadata("tags", "name")
+		f.wantMetadata("snapshots", "id", "3")
+		must(must(f.Summary(f.ctx, tarn.TimeRange{}, nil)).Count(f.ctx))
+		must(f.Expire(f.ctx, &tarn.ExpireOptions{Keep: 5}))
+		must(f.Clean(f.ctx, nil))
+		wantEqual(t, "snapshots verified", must(f.Verify(f.ctx, nil)).Snapshots, 1)
+		f.want(nil, "1", "2")
+	}
+}
+
 func TestAGapThatAnUnfinishedExpiryLeftIsNoDamage(t *testing.T) {
 	f := create(t, define("id INT", "id", "", "bucket=1 write-only=true"))
 	rival := f.clone()
@@ -183,11 +212,12 @@ func TestAGapThatAnUnfinishedExpiryLeftIsNoDamage(t *testing.T) {
 	})).Expire(f.ctx, keepOne)), errInjected, "")
 	f.save("snapshot/snapshot-1", rival.load("snapshot/snapshot-1")) // where the hint still points
 
-	wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 2})), tarn.ErrNotFound, "the table has 3 to 4")
-	f.wantMetadata("snapshots", "id", "3", "4")
+	wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 2})), tarn.ErrNotFound, "snapshot 2 has expired")
+	wantError(t, errorOf(f.Scan(f.ctx, &tarn.ScanOptions{Snapshot: 3})), tarn.ErrNotFound, "the earliest is 4")
+	f.wantMetadata("snapshots", "id", "4")
 	must(f.Clean(f.ctx, nil))
 	wantEqual(t, "snapshots verified", must(f.Verify(f.ctx, nil)).Snapshots, 2)
-	f.want(&tarn.ScanOptions{Snapshot: 3}, "1", "2", "3")
+	f.want(nil, "1", "2", "3", "4")
 }
 
 // expireAndMaybeHint keeps one snapshot. Unless hinted, the expiry fails when it comes to EARLIEST.

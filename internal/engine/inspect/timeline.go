@@ -71,7 +71,7 @@ func (at State) keptSnapshots(ctx context.Context) ([]*meta.Snapshot, error) {
 		if end := slices.Index(window, nil); end >= 0 {
 			kept = append(kept, window[:end]...)
 			slices.Reverse(kept)
-			earliest, err := meta.EarliestSnapshotID(ctx, at.View)
+			earliest, err := meta.ReadableFrom(ctx, at.View)
 			if err != nil {
 				return nil, err
 			}
@@ -101,7 +101,7 @@ func (at State) previous(ctx context.Context, id int64) (*meta.Snapshot, error) 
 // from one that is lost.
 func (at State) orExpired(ctx context.Context, s *meta.Snapshot, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		if still, findErr := meta.FindSnapshot(ctx, at.View, s.ID); still == nil && findErr == nil {
+		if earliest, findErr := meta.ReadableFrom(ctx, at.View); findErr == nil && s.ID < earliest {
 			return errs.New(errs.NotFound, "snapshot %d expired while it was being read", s.ID)
 		}
 	}

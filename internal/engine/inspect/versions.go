@@ -36,7 +36,7 @@ func snapshots(ctx context.Context, at State, emit func(*meta.Snapshot) error) e
 	if err != nil {
 		return err
 	}
-	earliest, err := meta.EarliestSnapshotID(ctx, at.View)
+	earliest, err := meta.ReadableFrom(ctx, at.View)
 	if err != nil {
 		return err
 	}

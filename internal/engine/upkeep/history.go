@@ -55,7 +55,7 @@ func Explain(ctx context.Context, v *gate.View, id int64, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) || id == 0 {
 		return err
 	}
-	if earliest, findErr := meta.EarliestSnapshotID(ctx, v); findErr != nil || earliest <= id {
+	if earliest, findErr := meta.ReadableFrom(ctx, v); findErr != nil || earliest <= id {
 		return err
 	}
 	tags, listErr := meta.TagNames(ctx, v)

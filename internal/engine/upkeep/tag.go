@@ -42,8 +42,8 @@ func checkTagName(name string) error {
 
 // CreateTag names a snapshot, or the latest for 0, and so keeps its files past expiry.
 //
-// Expiry removes a snapshot, then looks for tags, then removes files. This writes the tag and then
-// looks for the snapshot, so one of the two sees the other.
+// Expiry journals and removes a snapshot, then looks for tags, then removes files. This writes the tag
+// and then looks for the snapshot and the journal, so one of the two sees the other.
 func CreateTag(ctx context.Context, p *gate.Permit, name string, id int64) (*meta.Snapshot, error) {
 	if err := checkTagName(name); err != nil {
 		return nil, err
@@ -68,6 +68,9 @@ func CreateTag(ctx context.Context, p *gate.Permit, name string, id int64) (*met
 		if again, err = p.Get(ctx, source); err == nil && !bytes.Equal(again, data) {
 			err = fs.ErrNotExist // Java rolled back, and gave the number to another
 		}
+	}
+	if err == nil { // the file may be one that its stalled writer made again
+		err = meta.CheckInHistory(ctx, p, s)
 	}
 	if err == nil {
 		p.Keep(path)

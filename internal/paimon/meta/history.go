@@ -18,10 +18,9 @@ const (
 	EarliestHint = "snapshot/EARLIEST"
 )
 
-// CheckInHistory returns errs.NotFound if a snapshot that was just read lies below the earliest, is
-// not the one that a journal knows, or has no neighbour and yet is not the latest. It has then expired,
-// or was never committed: a writer that stalls can create its file in a number that expiry has freed,
-// and die before it withdraws it.
+// CheckInHistory returns errs.NotFound if a snapshot that was just read lies below ReadableFrom, or has
+// no neighbour and yet is not the latest. It has then expired, or was never committed: a writer that
+// stalls can create its file in a number that expiry has freed, and die before it withdraws it.
 func CheckInHistory(ctx context.Context, r store.Reader, s *Snapshot) error {
 	id := s.ID
 	_, err := r.Stat(ctx, SnapshotPath(id-1))
@@ -29,22 +28,7 @@ func CheckInHistory(ctx context.Context, r store.Reader, s *Snapshot) error {
 	if err != nil && !first {
 		return err
 	}
-	expiring, err := ExpiringBefore(ctx, r)
-	if err != nil {
-		return err
-	}
-	if id < expiring {
-		journals, err := Journals(ctx, r)
-		if err != nil {
-			return err
-		}
-		if replaced, err := Replaced(ctx, r, journals, s); err != nil {
-			return err
-		} else if replaced {
-			return errs.New(errs.NotFound, "snapshot %d has expired", id)
-		}
-	}
-	if earliest, err := earliestID(ctx, r, expiring); err != nil {
+	if earliest, err := ReadableFrom(ctx, r); err != nil {
 		return err
 	} else if id < earliest {
 		return errs.New(errs.NotFound, "snapshot %d has expired; the earliest is %d", id, earliest)
@@ -153,6 +137,29 @@ func EarliestSnapshotID(ctx context.Context, r store.Reader) (int64, error) {
 		return 0, err
 	}
 	return earliestID(ctx, r, expiring)
+}
+
+// ReadableFrom is EarliestSnapshotID for readers, to whom a snapshot has expired once a journal names
+// it. Its file proves nothing from then on: a stalled writer can have made it again, byte for byte.
+func ReadableFrom(ctx context.Context, r store.Reader) (int64, error) {
+	expiring, err := ExpiringBefore(ctx, r)
+	var journals []Journal
+	if expiring > 0 {
+		journals, err = Journals(ctx, r)
+	}
+	if err != nil {
+		return 0, err
+	}
+	var floor int64
+	for _, j := range journals {
+		if stands, err := j.stands(ctx, r); err != nil {
+			return 0, err
+		} else if stands {
+			floor = max(floor, j.Next.ID)
+		}
+	}
+	earliest, err := earliestID(ctx, r, expiring)
+	return max(earliest, floor), err
 }
 
 // earliestID is EarliestSnapshotID for a caller that has just asked ExpiringBefore.

@@ -124,7 +124,7 @@ func ReadSnapshot(ctx context.Context, r store.Reader, id int64) (*Snapshot, err
 	if len(ids) == 0 {
 		return nil, errs.New(errs.NotFound, "snapshot %d does not exist; the table has no snapshots", id)
 	}
-	earliest, err := EarliestSnapshotID(ctx, r) // below it lie only the snapshots of stalled writers
+	earliest, err := ReadableFrom(ctx, r)
 	if err != nil {
 		return nil, err
 	}
