@@ -61,6 +61,18 @@ func (w *Warehouse) existingAncestor(ctx context.Context, location string) (stri
 // wins, and the others get errs.Exists.
 func (p *Permit) Establish(ctx context.Context) error { return p.EstablishWith(ctx, nil) }
 
+// Latest returns the snapshot for a change to start from, or nil. A table that is yet to appear has
+// none: whatever is in its directory is another table's.
+func (p *Permit) Latest(ctx context.Context) (*meta.Snapshot, error) {
+	p.mu.Lock()
+	unborn := p.pending && p.establish == nil
+	p.mu.Unlock()
+	if unborn {
+		return nil, nil
+	}
+	return meta.LatestSnapshot(ctx, p)
+}
+
 // AwaitsSnapshot reports whether the table is yet to appear, and can do so with its first snapshot.
 func (p *Permit) AwaitsSnapshot() bool {
 	p.establishing.Lock()

@@ -17,7 +17,7 @@ import (
 // them, partitions that have another bucket count than the permit's are errs.Conflict.
 func Begin(ctx context.Context, p *gate.Permit, buckets []Bucket, overwrite bool) (Start, error) {
 	for {
-		latest, err := meta.LatestSnapshot(ctx, p)
+		latest, err := p.Latest(ctx)
 		if err != nil {
 			return Start{}, err
 		}

@@ -98,7 +98,7 @@ func (a *Assigner) place(ctx context.Context, row []byte, hashes []int32, fill f
 func (a *Assigner) refresh(ctx context.Context) error {
 	var failed *meta.Snapshot
 	for {
-		latest, err := meta.LatestSnapshot(ctx, a.permit)
+		latest, err := a.permit.Latest(ctx)
 		if err != nil {
 			return err
 		}

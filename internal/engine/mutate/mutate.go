@@ -104,7 +104,7 @@ func (t Table) start(ctx context.Context) (r *run, err error) {
 	if r.permit, err = t.Open(ctx); err != nil {
 		return nil, err
 	}
-	if r.base, err = meta.LatestSnapshot(ctx, r.permit); err != nil {
+	if r.base, err = r.permit.Latest(ctx); err != nil {
 		return nil, err
 	}
 	if r.base != nil && r.base.SchemaID > r.permit.Schema.ID {
