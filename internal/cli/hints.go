@@ -59,6 +59,7 @@ var hints = []hint{
 	{tarn.ErrInvalid, "merge", `created with lineage`, "'tarn load' upserts whole rows into a table with a key; lineage is chosen when a table is made, with --lineage"},
 	{tarn.ErrInvalid, "load", `needs a table with a primary key`, "--overwrite replaces the rows of a table without one"},
 	{tarn.ErrInvalid, "load", `differs from the existing table`, "leave the flag out, or load into a table of a new name"},
+	{tarn.ErrInvalid, "load", `pass (a )?--`, ""}, // the row is sound, and the message names the flag that reads it
 	{tarn.ErrInvalid, "load", `, line \d+(, column|: the header on)[^;]*$`, "mend that row, or set bad rows aside with --rejects FILE"},
 	{tarn.ErrInvalid, "load merge", `is missing, and it is NOT NULL|line \d+: column .* is given twice`, "mend the file's header; columns match by name"},
 	{tarn.ErrInvalid, "load merge", `there is no header line`, "the first line of CSV must name the columns"},
