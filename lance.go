@@ -8,6 +8,7 @@ import (
 	"github.com/tarnlake/tarn/internal/engine/read"
 	"github.com/tarnlake/tarn/internal/lance"
 	"github.com/tarnlake/tarn/internal/paimon/meta"
+	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/store"
 )
 
@@ -31,7 +32,7 @@ func (s *Scan) ExportLance(ctx context.Context, dst store.Store, name string) (r
 	request := s.request
 	request.Memory /= 2 // the rest is for the dataset's pages
 	d := lance.Dataset{
-		Name: name, Columns: slices.DeleteFunc(slices.Clone(request.Columns), isLineage),
+		Name: name, Columns: slices.DeleteFunc(slices.Clone(request.Columns), func(f types.Field) bool { return meta.IsLineage(f.ID) }),
 		Version: max(s.snapshot.ID, 1), Lineage: s.view.Options.RowTracking,
 		Memory: request.Memory, TempDir: request.TempDir,
 	}

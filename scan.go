@@ -102,8 +102,6 @@ func (s *Scan) chooseRows(schema *meta.Schema, o ScanOptions) error {
 	return err
 }
 
-func isLineage(f types.Field) bool { return types.IndexOfID(meta.LineageFields, f.ID) >= 0 }
-
 // choose binds the columns, filter and limit of the options to fields.
 func (s *Scan) choose(fields []types.Field, o ScanOptions) (err error) {
 	switch {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/types"
 	"github.com/tarnlake/tarn/internal/structs"
 )
@@ -88,7 +89,7 @@ func Rows[T any](ctx context.Context, s *Scan) iter.Seq2[T, error] {
 			yield(none, err)
 			return
 		}
-		plan = plan.Only(func(f types.Field) bool { return types.IndexOf(s.request.Columns, f.Name) >= 0 || isLineage(f) })
+		plan = plan.Only(func(f types.Field) bool { return types.IndexOf(s.request.Columns, f.Name) >= 0 || meta.IsLineage(f.ID) })
 		done := 0
 		for b, err := range s.batches(ctx, plan.Fields()) {
 			var rows []T

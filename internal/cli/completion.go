@@ -12,7 +12,9 @@ import (
 
 	"github.com/tarnlake/tarn"
 	"github.com/tarnlake/tarn/internal/cli/output"
+	"github.com/tarnlake/tarn/internal/paimon/meta"
 	"github.com/tarnlake/tarn/internal/paimon/options"
+	"github.com/tarnlake/tarn/internal/paimon/types"
 )
 
 // completionTimeout is how long a shell is kept waiting for a slow store.
@@ -201,7 +203,7 @@ func (t typing) printedColumns() []string {
 		if !def.Lineage {
 			return columnNames(def.Columns)
 		}
-		return append(columnNames(def.Columns), "_row_id", "_row_created_at_version", "_row_last_updated_at_version")
+		return append(columnNames(def.Columns), types.Names(meta.LineageFields)...)
 	}
 	if scan == nil {
 		return nil

@@ -116,8 +116,6 @@ func Original(anchor *manifest.File) bool {
 	return anchor.MinSequence == anchor.MaxSequence && anchor.FirstRowID.Valid
 }
 
-func isLineage(id int) bool { return types.IndexOfID(meta.LineageFields, id) >= 0 }
-
 // stackedSplits is appendSplits for data evolution, where statistics prune whole stacks only.
 func (p *planner) stackedSplits(ctx context.Context, yield func(Split) bool) error {
 	p.KeepStats = p.KeepStats || p.stats.readsValues
@@ -164,7 +162,7 @@ func (p *planner) mightMatch(ctx context.Context, stack Stack, in *partition) (b
 	for _, id := range p.stats.ids {
 		h, held := holdings[id]
 		switch i := types.IndexOfID(p.Schema.PartitionFields(), id); {
-		case isLineage(id):
+		case meta.IsLineage(id):
 			found[id] = stack.LineageStats(id)
 		case i >= 0:
 			found[id] = types.ConstantStats(in.values[i], rows)

@@ -142,16 +142,13 @@ func EarliestSnapshotID(ctx context.Context, r store.Reader) (int64, error) {
 // ReadableFrom is EarliestSnapshotID for readers, to whom a snapshot has expired once a journal names
 // it. Its file proves nothing from then on: a stalled writer can have made it again, byte for byte.
 func ReadableFrom(ctx context.Context, r store.Reader) (int64, error) {
-	expiring, err := ExpiringBefore(ctx, r)
-	var journals []Journal
-	if expiring > 0 {
-		journals, err = Journals(ctx, r)
-	}
+	journals, err := Journals(ctx, r) // before the hint, which an expiry sets before it removes its journal
 	if err != nil {
 		return 0, err
 	}
-	var floor int64
+	var expiring, floor int64
 	for _, j := range journals {
+		expiring = max(expiring, j.Next.ID)
 		if stands, err := j.stands(ctx, r); err != nil {
 			return 0, err
 		} else if stands {
@@ -162,7 +159,7 @@ func ReadableFrom(ctx context.Context, r store.Reader) (int64, error) {
 	return max(earliest, floor), err
 }
 
-// earliestID is EarliestSnapshotID for a caller that has just asked ExpiringBefore.
+// earliestID is EarliestSnapshotID for a caller that has just looked at the journals.
 func earliestID(ctx context.Context, r store.Reader, expiring int64) (int64, error) {
 	hint, err := ReadHint(ctx, r, EarliestHint)
 	if err != nil {

@@ -24,6 +24,9 @@ var (
 	LineageFields = []types.Field{RowIDField, CreatedField, UpdatedField}
 )
 
+// IsLineage reports whether a field id is that of one of LineageFields.
+func IsLineage(id int) bool { return types.IndexOfID(LineageFields, id) >= 0 }
+
 // What Java stores when it rewrites rows of a table that has row tracking without data evolution.
 var (
 	StoredRowIDField    = types.Field{ID: math.MaxInt32 - 5, Name: "_ROW_ID", Type: bigInt}
